@@ -1,0 +1,24 @@
+---
+namespace: gpulab
+name: cuda
+version: 0.1.0
+readme: README.md
+authors:
+  - gpulab.cuda developers
+description: Works out, installs and proves the NVIDIA driver, CUDA, cuDNN and PyTorch that fit each host of a lab.
+license:
+  - GPL-3.0-or-later
+tags: [linux, infrastructure, nvidia, cuda, gpu, pytorch]
+dependencies: {}
+build_ignore:
+  - .*
+  - "*.tar.gz"
+  - ansible.cfg
+  - collections
+  - gpu-report
+  - Makefile
+  - molecule
+  - pyproject.toml
+  - requirements*.txt
+  - tests
+  - tools

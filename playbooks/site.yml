@@ -1,0 +1,13 @@
+---
+- name: Observe and decide
+  ansible.builtin.import_playbook: stages/decide.yml
+  vars:
+    __gpu_explain: "{{ 'always' if ansible_check_mode else 'changes' }}"
+
+- name: Act
+  ansible.builtin.import_playbook: stages/act.yml
+
+- name: Prove and report
+  ansible.builtin.import_playbook: stages/report.yml
+  vars:
+    __gpu_prove: if_changed

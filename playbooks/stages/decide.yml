@@ -1,0 +1,21 @@
+---
+# No host may drop out before the report, since a play that loses all its hosts ends the playbook. So failures are
+# rescued and unreachable hosts ignored. Nothing is taken on trust for that: a status comes from a fresh observation.
+# Every task runs always. Tags choose parts through the plan, which keeps those that were not chosen.
+- name: Observe and decide
+  hosts: "{{ gpu_hosts | default('all', true) }}"
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  tags: [always]
+  vars:
+    __gpu_orchestrated: true
+  tasks:
+    - name: Plan each host
+      block:
+        - name: Plan
+          ansible.builtin.import_role:
+            name: gpulab.cuda.gpu_plan
+      rescue:
+        - name: Note the failure
+          ansible.builtin.import_tasks: tasks/note_failure.yml

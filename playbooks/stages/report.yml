@@ -1,0 +1,24 @@
+---
+- name: Prove and report
+  hosts: "{{ gpu_hosts | default('all', true) }}"
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  tags: [always]
+  vars:
+    __gpu_orchestrated: true
+  tasks:
+    - name: Prove each host
+      when: not __gpu_failure
+      tags: [gpu_verify]
+      block:
+        - name: Prove
+          ansible.builtin.import_role:
+            name: gpulab.cuda.gpu_verify
+      rescue:
+        - name: Note the failure
+          ansible.builtin.import_tasks: tasks/note_failure.yml
+
+    - name: Report
+      ansible.builtin.import_role:
+        name: gpulab.cuda.gpu_report

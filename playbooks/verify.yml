@@ -1,0 +1,10 @@
+---
+- name: Observe and decide
+  ansible.builtin.import_playbook: stages/decide.yml
+  vars:
+    __gpu_explain: never
+
+- name: Prove and report
+  ansible.builtin.import_playbook: stages/report.yml
+  vars:
+    __gpu_prove: always

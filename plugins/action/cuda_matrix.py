@@ -1,0 +1,31 @@
+"""cuda_matrix runs on the controller alone."""
+
+from ansible.utils.display import Display
+
+from ..plugin_utils._action import Action, Arguments, Result, Variables, refuse_unknown
+from ..plugin_utils._report.terminal import tell_plan
+from ..plugin_utils._request import complete
+from ..plugin_utils._solver.plan import make_plan
+from ..plugin_utils._solver.spelling import read_choice
+from ..plugin_utils._solver.wishes import VARIABLES
+
+HOST = ("host", "cards", "os", "assume_cards", "catalog")
+INSTALLING = ("installable_only", "roles", "reboot", "torch_path", "torch_packages", "mirrors")
+FLEET = ("lock_file", "lock_host", "lock_update", "uniform")
+
+
+class ActionModule(Action):
+    OPTIONS = (*VARIABLES, *HOST, *INSTALLING, *FLEET, "explain", "request")
+
+    def act(self, arguments: Arguments, variables: Variables) -> Result:
+        arguments = {**(arguments.pop("request", None) or {}), **arguments}
+        refuse_unknown(arguments, self.OPTIONS, "cuda_matrix")
+        explain = read_choice(arguments.get("explain"), "explain", ("never", "changes", "always"))
+        plan = make_plan(complete(arguments, variables))
+        if not plan["feasible"]:
+            return {"failed": True, "plan": plan, "msg": " ".join(conflict["message"] for conflict in plan["conflicts"])}
+        if explain == "always" or (explain == "changes" and plan["steps"]):
+            Display().display(tell_plan(variables["inventory_hostname"], plan))
+        if self._task.check_mode:
+            return {"changed": bool(plan["work"]), "plan": {**plan, "work": {}}}
+        return {"plan": plan}

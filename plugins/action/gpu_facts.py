@@ -1,0 +1,12 @@
+"""The controller's half of gpu_facts: names the cards and draws the findings."""
+
+from ..plugin_utils._action import Action, Arguments, Result, Variables
+from ..plugin_utils._observe import observe
+
+
+class ActionModule(Action):
+    OPTIONS = ("torch_path", "timeout", "idle_command", "catalog")
+    _requires_connection = True
+
+    def act(self, arguments: Arguments, variables: Variables) -> Result:
+        return observe(self, arguments, variables)

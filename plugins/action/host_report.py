@@ -1,0 +1,46 @@
+"""host_report runs on the controller alone, so that it can also report a host that is down."""
+
+import datetime
+from collections.abc import Mapping
+from typing import Any
+
+from ..plugin_utils._action import Action, Arguments, Result, Variables, controller_path
+from ..plugin_utils._report.files import DEFAULT_FOLDER, write_host
+from ..plugin_utils._report.record import FAILING, STATUSES, Run, host_record
+from ..plugin_utils._request import facts_of
+from ..plugin_utils._solver.spelling import read_choice, read_list
+
+
+def _failure(failure: Mapping[str, Any]) -> str:
+    result = failure["result"]
+    result = next((item for item in result.get("results", ()) if item.get("failed")), result)
+    output = [str(result[key]).strip().splitlines()[-8:] for key in ("stdout", "stderr", "module_stderr") if result.get(key)]
+    return "\n".join([f"{failure['task']}: {result.get('msg', 'failed')}", *(line for lines in output for line in lines)])
+
+
+class ActionModule(Action):
+    OPTIONS = ("folder", "fail_on", "described", "observed", "first_plan", "plan", "proof", "failure")
+
+    def act(self, arguments: Arguments, variables: Variables) -> Result:
+        observed, proof, first_plan = (arguments.get(name) or {} for name in ("observed", "proof", "first_plan"))
+        lost = next((str(result["msg"]) for result in (observed, proof) if result.get("unreachable")), None)
+        was_seen = bool(observed) and not (observed.get("unreachable") or observed.get("failed"))
+        facts = facts_of(arguments.get("described"), variables) if was_seen or first_plan else None
+        run = Run(
+            facts=facts if isinstance(facts, Mapping) else None,
+            plan=first_plan or arguments.get("plan") or None,
+            last_plan=arguments.get("plan") or None,
+            checks=proof.get("checks", ()),
+            level=proof.get("level", "device"),
+            unreachable=lost,
+            failure=_failure(arguments["failure"]) if arguments.get("failure") else None,
+            acted=bool(first_plan),
+            strict=bool(proof.get("strict")),
+        )
+        now = datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+        record = host_record(variables["inventory_hostname"], run, now)
+        write_host(controller_path(arguments.get("folder") or DEFAULT_FOLDER), record)
+        typed = arguments.get("fail_on")
+        typed = FAILING if typed in (None, "") else read_list(typed.strip("[] ") if isinstance(typed, str) else typed)
+        failing = [read_choice(status, "gpu_fail_on", STATUSES) for status in typed]
+        return {"status": record["status"], "fails": record["status"] in failing}

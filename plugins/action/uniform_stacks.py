@@ -1,0 +1,36 @@
+"""uniform_stacks runs on the controller, once for the whole play."""
+
+import contextlib
+
+from ..plugin_utils._action import Action, Arguments, Result, Variables, plain_data
+from ..plugin_utils._errors import InputError, did_you_mean, listing
+from ..plugin_utils._fleet.uniform import share_stack
+from ..plugin_utils._request import complete
+
+
+class ActionModule(Action):
+    def act(self, arguments: Arguments, variables: Variables) -> Result:
+        groups, hosts = variables["groups"], variables["hostvars"]
+        asked = {plain_data(hosts[name].get("__gpu_uniform_group")) for name in variables["ansible_play_batch"]}
+        stacks = {}
+        for group in sorted(filter(None, asked)):
+            if group in groups:
+                stacks |= self._for_group(group, plain_data(groups[group]), hosts)
+            else:
+                message = f"gpu_uniform_group is {group!r}, which is no inventory group.{did_you_mean(group, groups)}"
+                names = (name for name in variables["ansible_play_batch"] if hosts[name].get("__gpu_uniform_group") == group)
+                stacks |= dict.fromkeys(names, {"group": group, "error": message})
+        return {"stacks": stacks}
+
+    def _for_group(self, group: str, names: list[str], hosts: Variables) -> Result:
+        requests = {}
+        for name in names:
+            variables = hosts[name]
+            if variables.get("__gpu_request") and not variables["__gpu_observed"].get("unreachable"):
+                # The host's own plan fails on the same error, and says so.
+                with contextlib.suppress(InputError):
+                    requests[name] = complete(plain_data(variables["__gpu_request"]), variables)
+        shared = share_stack(group, requests)
+        if absent := [name for name in names if name not in requests]:
+            shared["warnings"].append(f"The uniform group {group} was planned without {listing(absent[:10])}, and may not suit them.")
+        return dict.fromkeys(requests, shared)

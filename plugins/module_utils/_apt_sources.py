@@ -1,0 +1,84 @@
+"""Private: the host's own Debian mirrors, and a drop-in that adds the components which they lack."""
+
+import re
+from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
+
+from . import _paths
+from ._dpkg import stanzas
+from ._errors import HostError
+from ._machine import Machine
+
+COMPONENTS = ("contrib", "non-free", "non-free-firmware")
+# apt refuses two entries for one suite that differ in these.
+MUST_AGREE = {"signed-by": "Signed-By", "trusted": "Trusted", "check-valid-until": "Check-Valid-Until"}
+
+
+class Entry(NamedTuple):
+    uri: str
+    suite: str
+    components: Tuple[str, ...]
+    options: Dict[str, str]
+
+
+def _one_line_entries(text: str) -> Iterator[Entry]:
+    for options, uri, suite, rest in re.findall(r"^[ \t]*deb[ \t]+(?:\[(.*?)\][ \t]*)?(\S+)[ \t]+(\S+)([^#\n]*)", text, re.M):
+        yield Entry(uri, suite, tuple(rest.split()), dict(re.findall(r"([\w-]+)=(\S+)", options)))
+
+
+def _deb822_entries(text: str) -> Iterator[Entry]:
+    for stanza in stanzas(text):
+        if "deb" in stanza.get("types", "").split() and stanza.get("enabled", "yes").lower() not in ("no", "false"):
+            for uri in stanza.get("uris", "").split():
+                for suite in stanza.get("suites", "").split():
+                    yield Entry(uri, suite, tuple(stanza.get("components", "").split()), stanza)
+
+
+def _entries(machine: Machine, with_ours: bool) -> Iterator[Entry]:
+    for path in ["/etc/apt/sources.list", *machine.glob("/etc/apt/sources.list.d/*")]:
+        if path.endswith(".list"):
+            yield from _one_line_entries(machine.read(path) or "")
+        elif path.endswith(".sources") and (with_ours or path != _paths.APT_COMPONENTS):
+            yield from _deb822_entries(machine.read(path) or "")
+
+
+def _is_debian(machine: Machine, entry: Entry, codename: str) -> bool:
+    """Other vendors also call their suite bookworm and their component main."""
+    if "main" not in entry.components or entry.uri.startswith("cdrom:"):
+        return False
+    if not re.fullmatch(f"({re.escape(codename)}|(old)*stable)(-updates|-security)?", entry.suite):
+        return False
+    place = re.sub(r"^[\w+]+:(//)?([^/]*@)?", "", entry.uri).rstrip("/").replace("_", "%5f").replace("/", "_")
+    release = machine.read(f"/var/lib/apt/lists/{place}_dists_{entry.suite}_InRelease")
+    if release and re.search(r"^Origin: Debian$", release, re.M):
+        return True
+    key = entry.options.get("signed-by")
+    return "debian-archive" in key if key else entry.suite.startswith(codename) or "debian" in place.rsplit("_", 1)[-1]
+
+
+def _mirrors(machine: Machine, codename: str, with_ours: bool) -> List[Tuple[Entry, Set[str]]]:
+    entries = list(_entries(machine, with_ours))
+    enabled: Dict[Tuple[str, str], Set[str]] = {}
+    for entry in entries:
+        enabled.setdefault((entry.uri.rstrip("/"), entry.suite), set()).update(entry.components)
+    debian = {(entry.uri.rstrip("/"), entry.suite): entry for entry in entries if _is_debian(machine, entry, codename)}
+    return [(entry, enabled[key]) for key, entry in debian.items()]
+
+
+def enabled_components(machine: Machine, codename: Optional[str]) -> List[str]:
+    """Those that every Debian mirror of the host has."""
+    mirrors = _mirrors(machine, codename, with_ours=True) if codename else []
+    return [name for name in COMPONENTS if mirrors and all(name in enabled for _entry, enabled in mirrors)]
+
+
+def components_drop_in(machine: Machine, codename: str, wanted: Sequence[str]) -> str:
+    """Empty where nothing is lacking."""
+    mirrors = _mirrors(machine, codename, with_ours=False)
+    if not mirrors:
+        raise HostError(f"No apt source for Debian {codename} was found, and its packages are needed. Add one to apt.")
+    blocks = []
+    for entry, enabled in mirrors:
+        lacking = " ".join(name for name in wanted if name not in enabled)
+        options = "".join(f"{field}: {entry.options[name]}\n" for name, field in MUST_AGREE.items() if name in entry.options)
+        if lacking:
+            blocks.append(f"Types: deb\nURIs: {entry.uri}\nSuites: {entry.suite}\nComponents: {lacking}\n{options}")
+    return "# Managed by gpulab.cuda.\n" + "\n".join(blocks) if blocks else ""

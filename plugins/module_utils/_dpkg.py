@@ -1,0 +1,106 @@
+"""Private: the stack's packages in dpkg's database, and which of them have lost files or dependencies."""
+
+import re
+from typing import Any, Dict, Iterator, List, Optional, Set
+
+from ._machine import Machine
+
+Stanza = Dict[str, str]
+
+DRIVER_SOURCES = re.compile(r"nvidia-(graphics-drivers|open-gpu-kernel-modules).*")
+DRIVER_HELPERS = re.compile(r"dkms|glx-alternatives|nvidia-(support|modprobe|persistenced)")
+TOOLKIT_SOURCES = re.compile(r"nvidia-cuda-toolkit|libcudacxx|cccl|cub|libthrust|gpulab-cuda-.*")
+OF_INTEREST = re.compile(r".*(nvidia|cuda|cudnn).*|linux-(image|headers)-.*|g\+\+(-\d+)?|python3(\.\d+)?-venv|zlib1g")
+# Small installs leave these out on purpose.
+OPTIONAL_FILES = re.compile(r"/usr/share/(doc|man|info|locale|lintian|bug)/")
+PRESENT = ("installed", "triggers-pending", "triggers-awaited")
+
+
+def stanzas(text: str) -> Iterator[Stanza]:
+    for block in re.split(r"\n\s*\n", text):
+        fields = re.findall(r"^([\w-]+):[ \t]*(.*(?:\n[ \t].*)*)", re.sub(r"(?m)^#.*\n?", "", block), re.M)
+        if fields:
+            yield {name.lower(): value.strip() for name, value in fields}
+
+
+def source_of(package: Stanza) -> str:
+    return package.get("source", package["package"]).split()[0]
+
+
+def _names(relations: str) -> List[List[str]]:
+    return [re.findall(r"(?:^|\|)\s*([^\s:(|]+)", group) for group in relations.split(",") if group.strip()]
+
+
+def _part(package: Stanza, kernel: str) -> Optional[str]:
+    name, source = package["package"], source_of(package)
+    if DRIVER_SOURCES.fullmatch(source) or DRIVER_HELPERS.fullmatch(source):
+        return "driver"
+    if re.match(r"linux-(headers|kbuild)-" + re.escape(".".join(kernel.split(".")[:2])), name):
+        return "driver" if name.endswith(kernel) or not re.search(r"-(amd64|arm64)$", name) else None
+    return "toolkit" if TOOLKIT_SOURCES.fullmatch(source) or re.fullmatch(r"(g\+\+|gcc)(-\d+)?", name) else None
+
+
+class Database:
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        listed = [entry for entry in stanzas(machine.read("/var/lib/dpkg/status") or "") if "status" in entry]
+        self.packages = {
+            entry["package"]: entry
+            for entry in listed
+            if entry["status"].split()[-1] not in ("not-installed", "config-files") and entry.get("architecture") != "i386"
+        }
+        self._providers = {
+            name: entry["package"] for entry in self.packages.values() for (name,) in _names(entry.get("provides", ""))
+        }
+        self._providers.update((name, name) for name in self.packages)
+        lines = (machine.read("/var/lib/dpkg/diversions") or "").splitlines()
+        self._diversions = {lines[start]: lines[start + 1] for start in range(0, len(lines) - 2, 3)}
+
+    def _lost_file(self, package: Stanza) -> Optional[str]:
+        stem = "/var/lib/dpkg/info/" + package["package"]
+        listing = self._machine.read(f"{stem}:{package.get('architecture')}.list") or self._machine.read(stem + ".list")
+        obsolete = re.findall(r"(\S+) \S+ (?:obsolete|remove-on-upgrade)", package.get("conffiles", ""))
+        lost = [
+            path
+            for path in (listing or "").splitlines()
+            if not OPTIONAL_FILES.match(path + "/") and path not in obsolete and not self._machine.watch(path)
+        ]
+        return next((path for path in lost if not self._machine.watch(self._diversions.get(path, path))), None)
+
+    def _lost_dependency(self, name: str, seen: Set[str]) -> Optional[str]:
+        if name in seen:
+            return None
+        seen.add(name)
+        package = self.packages[name]
+        for choices in _names(package.get("depends", "") + "," + package.get("pre-depends", "")):
+            provider = next((self._providers[choice] for choice in choices if choice in self._providers), None)
+            lost = self._lost_dependency(provider, seen) if provider else choices[0]
+            if lost:
+                return lost
+        return None
+
+    def damage(self, kernel: str) -> List[Dict[str, Any]]:
+        found = []
+        seen: Dict[str, Set[str]] = {"driver": set(), "toolkit": set()}
+        for name, package in sorted(self.packages.items()):
+            part = _part(package, kernel)
+            if part is None:
+                continue
+            state = package["status"].split()[-1]
+            faults = {
+                "state": None if state in PRESENT else state,
+                "file": self._lost_file(package),
+                "dependency": self._lost_dependency(name, seen[part]),
+            }
+            found += [{"package": name, "part": part, "fault": kind, "detail": what} for kind, what in faults.items() if what]
+        return found
+
+
+def read_packages(machine: Machine, kernel: str) -> Dict[str, Any]:
+    database = Database(machine)
+    packages = {
+        name: {"version": entry["version"], "by_nvidia": "nvidia.com" in entry.get("maintainer", "")}
+        for name, entry in database.packages.items()
+        if OF_INTEREST.fullmatch(name)
+    }
+    return {"packages": packages, "damaged_packages": database.damage(kernel)}

@@ -1,0 +1,17 @@
+"""Private: the host side's one exception, and how a module ends on it."""
+
+from typing import Any, Callable, Dict
+
+from ansible.module_utils.basic import AnsibleModule
+
+
+class HostError(Exception):
+    """The message says what was found, what was needed and what to do."""
+
+
+def run_module(module: AnsibleModule, work: Callable[[], Dict[str, Any]]) -> None:
+    try:
+        result = work()
+    except (HostError, OSError) as error:
+        module.fail_json(msg=str(error))
+    module.exit_json(**result)

@@ -1,0 +1,89 @@
+"""Private: the host as the readers see it. Tests give it another root folder and a recorded runner."""
+
+import contextlib
+import glob
+import hashlib
+import json
+import os
+import shutil
+import stat
+import tempfile
+from typing import Any, Callable, List, Optional
+
+from ._process import SYSTEM_PATH, Outcome, run_program
+
+
+class Machine:
+    def __init__(self, root: str = "", run: Callable[..., Outcome] = run_program) -> None:
+        self.root = root
+        self.run = run
+        self._stamp = hashlib.sha256()
+
+    def read(self, path: str) -> Optional[str]:
+        try:
+            with open(self.root + path, encoding="utf-8", errors="replace") as file:
+                return file.read()
+        except OSError:
+            return None
+
+    def line(self, path: str) -> str:
+        return (self.read(path) or "").strip()
+
+    def json(self, path: str) -> Any:
+        try:
+            return json.loads(self.read(path) or "null")
+        except ValueError:
+            return None
+
+    def exists(self, path: str) -> bool:
+        return os.path.exists(self.root + path)
+
+    def modified(self, path: str) -> Optional[float]:
+        return os.path.getmtime(self.root + path) if self.exists(path) else None
+
+    def link(self, path: str) -> Optional[str]:
+        try:
+            return os.readlink(self.root + path)
+        except OSError:
+            return None
+
+    def resolve(self, path: str) -> str:
+        return os.path.realpath(self.root + path)[len(self.root) :]
+
+    def glob(self, pattern: str) -> List[str]:
+        return sorted(path[len(self.root) :] for path in glob.glob(glob.escape(self.root) + pattern))
+
+    def which(self, program: str, *more_folders: str) -> Optional[str]:
+        folders = [*os.environ.get("PATH", "").split(os.pathsep), *SYSTEM_PATH.split(os.pathsep), *more_folders]
+        found = shutil.which(program, path=os.pathsep.join(self.root + folder for folder in folders if folder))
+        return found[len(self.root) :] if found else None
+
+    def watch(self, path: str) -> Optional[os.stat_result]:
+        """Looks at a file of the stack, and adds it to the stamp that tells whether the last proof still holds."""
+        try:
+            status = os.lstat(self.root + path)
+        except (OSError, ValueError):
+            return None
+        changing = () if stat.S_ISDIR(status.st_mode) else (status.st_size, status.st_mtime_ns)
+        self._stamp.update(repr((path, status.st_mode, changing)).encode())
+        return status
+
+    @property
+    def stamp(self) -> str:
+        return self._stamp.hexdigest()
+
+
+def write_atomically(path: str, text: str) -> None:
+    folder = os.path.dirname(path)
+    os.makedirs(folder, mode=0o755, exist_ok=True)
+    handle, temporary = tempfile.mkstemp(dir=folder, prefix=".gpulab-")
+    try:
+        with open(handle, "w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(handle)
+        os.chmod(temporary, 0o644)
+        os.replace(temporary, path)
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(temporary)

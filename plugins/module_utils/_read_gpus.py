@@ -1,0 +1,93 @@
+"""Private: raw readings of the cards: the PCI bus, then NVML, nvidia-smi and procfs."""
+
+import os
+import sys
+from typing import Any, Dict, List, Optional
+
+from ._machine import Machine
+
+NVIDIA = "0x10de"
+DISPLAY_CLASSES = ("0x0300", "0x0302")
+WSL_TOOLS = "/usr/lib/wsl/lib"
+NO_PYNVML = 90
+
+# In a process of its own, because NVML can hang just as nvidia-smi does.
+NVML_SCRIPT = f"""
+import json, sys
+try:
+    import pynvml as nvml
+except ImportError:
+    sys.exit({NO_PYNVML})
+
+def ask(question, *arguments):
+    try:
+        answer = getattr(nvml, question)(*arguments)
+    except (AttributeError, nvml.NVMLError):
+        return None
+    return answer.decode() if isinstance(answer, bytes) else answer
+
+nvml.nvmlInit()
+gpus = []
+for index in range(nvml.nvmlDeviceGetCount()):
+    card = nvml.nvmlDeviceGetHandleByIndex(index)
+    pci, memory = nvml.nvmlDeviceGetPciInfo(card), ask("nvmlDeviceGetMemoryInfo", card)
+    gpus.append(dict(
+        bus_id=pci.busId.decode() if isinstance(pci.busId, bytes) else pci.busId,
+        device_id="%08X" % pci.pciDeviceId,
+        name=ask("nvmlDeviceGetName", card),
+        uuid=ask("nvmlDeviceGetUUID", card),
+        memory=memory and memory.total,
+        capability=ask("nvmlDeviceGetCudaComputeCapability", card),
+    ))
+print(json.dumps(dict(driver=ask("nvmlSystemGetDriverVersion"), cuda=ask("nvmlSystemGetCudaDriverVersion"), gpus=gpus)))
+"""
+
+
+def read_bus(machine: Machine) -> List[Dict[str, Any]]:
+    return [
+        {
+            "address": os.path.basename(device),
+            "device": machine.line(device + "/device"),
+            "driver": os.path.basename(machine.link(device + "/driver") or "") or None,
+        }
+        for device in machine.glob("/sys/bus/pci/devices/*")
+        if machine.line(device + "/vendor") == NVIDIA and machine.line(device + "/class").startswith(DISPLAY_CLASSES)
+    ]
+
+
+def _ask_nvml(machine: Machine, timeout: float) -> Optional[Dict[str, Any]]:
+    outcome = machine.run([sys.executable, "-c", NVML_SCRIPT], timeout)
+    return None if outcome.rc == NO_PYNVML else dict(outcome._asdict())
+
+
+def _ask_smi(machine: Machine, program: str, timeout: float) -> Dict[str, Any]:
+    outcome = machine.run([program, "-q", "-x"], timeout)
+    if outcome.rc is not None and "<nvidia_smi_log" not in outcome.stdout:
+        outcome = machine.run([program, "-q"], timeout)
+    answer = dict(outcome._asdict())
+    if outcome.rc == 0:
+        # Old drivers do not know this field, and the catalog covers their cards.
+        query = machine.run([program, "--query-gpu=pci.bus_id,compute_cap", "--format=csv,noheader"], timeout)
+        answer["capabilities"] = query.stdout if query.rc == 0 else ""
+    return answer
+
+
+def read_gpus(machine: Machine, timeout: float) -> Dict[str, Any]:
+    program = machine.which("nvidia-smi", WSL_TOOLS)
+    bus = read_bus(machine)
+    # Either tool makes the kernel try the module, which is pointless while other drivers hold every card.
+    held_by_others = bool(bus) and all(card["driver"] not in (None, "nvidia") for card in bus)
+    nvml = None if held_by_others else _ask_nvml(machine, timeout)
+    needs_smi = not held_by_others and (nvml is None or nvml["rc"] not in (0, None))
+    return {
+        "nvml": nvml,
+        "smi_path": program,
+        "smi": _ask_smi(machine, program, timeout) if program and needs_smi else None,
+        "bus": read_bus(machine),
+        "loaded_version": machine.line("/sys/module/nvidia/version") or None,
+        "proc_version": machine.read("/proc/driver/nvidia/version"),
+        "proc_gpus": {
+            path.split("/")[-2]: machine.read(path) for path in machine.glob("/proc/driver/nvidia/gpus/*/information")
+        },
+        "tegra": machine.read("/proc/device-tree/compatible") if machine.exists("/etc/nv_tegra_release") else None,
+    }

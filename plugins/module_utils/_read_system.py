@@ -1,0 +1,97 @@
+"""Private: raw readings of the system: distribution, compilers, Pythons, Secure Boot and the collection's own files."""
+
+import hashlib
+import os
+import re
+import stat
+from typing import Any, Dict, List, Optional
+
+from ansible.module_utils import distro
+
+from . import _paths
+from ._machine import Machine
+
+SECURE_BOOT = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
+DKMS_KEY = "/var/lib/dkms/mok.pub"
+PERSISTENCED = "nvidia-persistenced.service"
+
+
+def read_os(machine: Machine) -> Dict[str, Optional[str]]:
+    path = next((path for path in ("/etc/os-release", "/usr/lib/os-release") if machine.exists(path)), "/dev/null")
+    release = distro.LinuxDistribution(include_lsb=False, os_release_file=machine.root + path).os_release_info()
+    fields = {"id": "id", "version": "version_id", "codename": "version_codename", "name": "pretty_name"}
+    return {ours: release.get(theirs) or None for ours, theirs in fields.items()}
+
+
+def _glibc() -> Optional[str]:
+    try:
+        return (os.confstr("CS_GNU_LIBC_VERSION") or "").partition(" ")[2] or None
+    except (OSError, ValueError):
+        return None
+
+
+def _programs(machine: Machine, default: str, suffix: str) -> List[str]:
+    """The default first, then the versioned ones, each file once."""
+    found = [path for folder in ("/usr/bin/", "/usr/local/bin/") for path in machine.glob(folder + default + "*")]
+    by_file: Dict[str, str] = {}
+    for path in found:
+        if re.fullmatch(f"{default}({suffix})?", os.path.basename(path)) and machine.exists(path):
+            by_file.setdefault(machine.resolve(path), path)
+    return list(by_file.values())
+
+
+def _compilers(machine: Machine) -> List[Dict[str, str]]:
+    answers = ((path, machine.run([path, "-dumpfullversion", "-dumpversion"])) for path in _programs(machine, "gcc", r"-\d+"))
+    return [{"name": "gcc", "version": answer.stdout.strip(), "path": path} for path, answer in answers if answer.rc == 0]
+
+
+def _pythons(machine: Machine) -> List[Dict[str, str]]:
+    names = ((path, os.path.basename(machine.resolve(path))) for path in _programs(machine, "python3", r"\.\d+"))
+    found = ((path, re.search(r"3\.\d+", name)) for path, name in names)
+    return [{"version": number.group(), "path": machine.resolve(path)} for path, number in found if number]
+
+
+def _secure_boot(machine: Machine) -> Dict[str, bool]:
+    """mokutil's exit status is reversed between its versions, so only its text counts."""
+    enabled = (machine.read(SECURE_BOOT) or "").endswith("\x01")
+    if not enabled:
+        return {"secure_boot": False}
+    if "validation is disabled" in machine.run(["mokutil", "--sb-state"]).stdout:
+        return {"secure_boot": False}
+    answer = machine.run(["mokutil", "--test-key", DKMS_KEY]).tail()
+    return {"secure_boot": True, "dkms_key_enrolled": "already enrolled" in answer or "already in db" in answer}
+
+
+def _managed_file(machine: Machine, path: str) -> Optional[Dict[str, Any]]:
+    status, text = machine.watch(path), machine.read(path)
+    if status is None or text is None:
+        return None
+    return {"sha256": hashlib.sha256(text.encode()).hexdigest(), "mode": f"{stat.S_IMODE(status.st_mode):04o}"}
+
+
+def read_system(machine: Machine) -> Dict[str, Any]:
+    uname = os.uname()
+    return {
+        "os": read_os(machine),
+        "arch": uname.machine,
+        "kernel": uname.release,
+        "glibc": _glibc(),
+        "wsl": "microsoft" in uname.release.lower() or machine.exists("/dev/dxg"),
+        "boot_id": machine.line("/proc/sys/kernel/random/boot_id"),
+        "desktop": machine.exists("/etc/systemd/system/display-manager.service") or machine.exists("/usr/bin/Xorg"),
+        "compilers": _compilers(machine),
+        "pythons": _pythons(machine),
+        **_secure_boot(machine),
+    }
+
+
+def read_own_files(machine: Machine) -> Dict[str, Any]:
+    startup_files = ((path, machine.read(path)) for path in _paths.SHELL_STARTUP_FILES)
+    return {
+        "files": {path: _managed_file(machine, path) for path in _paths.MANAGED_FILES},
+        "shell_hooks": {path: _paths.SHELL_HOOK in text.splitlines() for path, text in startup_files if text is not None},
+        "fish": machine.exists(os.path.dirname(_paths.FISH_PROFILE)),
+        "persistenced": machine.run(["systemctl", "is-enabled", PERSISTENCED]).stdout.strip() or None,
+        "state": machine.json(_paths.STATE),
+        "proof": machine.json(_paths.PROOF),
+    }

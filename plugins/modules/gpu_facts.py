@@ -1,0 +1,80 @@
+#!/usr/bin/python
+# Copyright (c) 2026 the gpulab.cuda developers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+DOCUMENTATION = r"""
+module: gpu_facts
+short_description: Observe a host's NVIDIA cards and CUDA stack
+version_added: 0.1.0
+author: gpulab.cuda developers
+description:
+  - Starts from the PCI bus, so it works with no driver or a broken one. Details come from C(pynvml) where the host's
+    Python has it, else from C(nvidia-smi), else from procfs.
+  - Makes one remote call and supports check mode. A missing, failing or hanging C(nvidia-smi) is a finding.
+  - As root it also sees which processes of other users hold a card.
+options:
+  torch_path:
+    description: The Python environment in which to look for torch.
+    type: str
+    default: /opt/torch
+  timeout:
+    description: Seconds to wait for each answer of NVML or C(nvidia-smi).
+    type: float
+    default: 30
+  idle_command:
+    description: A shell command. Unless it ends with status 0, the host counts as busy.
+    type: str
+  catalog:
+    description: A site's own catalog rows, as for M(gpulab.cuda.cuda_matrix).
+    type: dict
+"""
+
+EXAMPLES = r"""
+- name: Observe the host
+  gpulab.cuda.gpu_facts:
+
+- name: Show its cards
+  ansible.builtin.debug:
+    msg: "{{ ansible_facts['gpu']['gpus'] | map(attribute='name') }}"
+"""
+
+RETURN = r"""
+ansible_facts:
+  description: Facts under the key C(gpu). C(null) or an empty list is known to be absent; a missing key is unknown.
+  returned: success
+  type: dict
+  sample:
+    gpu:
+      gpus:
+        - {address: "0000:01:00.0", pci_id: "10de:2204", name: GeForce RTX 3090, architecture: Ampere,
+           compute_capability: "8.6", bound_driver: nvidia, usable: true}
+      os: {id: debian, version: "12"}
+      driver: {version: 535.261.03, loaded_version: 535.261.03, module: proprietary, source: distro}
+      toolkits: [{series: "11.8", version: 11.8.0, path: /usr/lib/cuda, default: true}]
+      cudnn: [{version: 9.10.2, path: /usr/lib/cuda}]
+      torch: {version: 2.10.0, variant: cu128, python: "3.11", path: /opt/torch}
+      findings: []
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._errors import run_module
+from ..module_utils._machine import Machine
+from ..module_utils._readings import take_readings
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "torch_path": {"type": "str", "default": "/opt/torch"},
+            "timeout": {"type": "float", "default": 30},
+            "idle_command": {"type": "str"},
+            "catalog": {"type": "dict"},
+        },
+        supports_check_mode=True,
+    )
+    run_module(module, lambda: {"changed": False, "readings": take_readings(Machine(), module.params)})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,54 @@
+#!/usr/bin/python
+# Copyright (c) 2026 the gpulab.cuda developers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+DOCUMENTATION = r"""
+module: host_report
+short_description: Judge one host's run and write its record (private)
+version_added: 0.1.0
+author: gpulab.cuda developers
+description:
+  - Private to the collection's roles; it may change in any release. It runs on the controller.
+options:
+  folder:
+    description: The report folder.
+    type: raw
+  fail_on:
+    description: The statuses that fail the run.
+    type: raw
+  described:
+    description: A described host's facts.
+    type: raw
+  observed:
+    description: How the last observation ended.
+    type: raw
+  first_plan:
+    description: The plan that was acted on.
+    type: raw
+  plan:
+    description: The last plan.
+    type: raw
+  proof:
+    description: The result of M(gpulab.cuda.cuda_verify).
+    type: raw
+  failure:
+    description: The C(task) that failed, and its C(result).
+    type: raw
+"""
+
+EXAMPLES = r"""
+- name: Record the host
+  gpulab.cuda.host_report:
+    plan: "{{ gpu_plan_result['plan'] }}"
+"""
+
+RETURN = r"""
+status:
+  description: The host's status.
+  returned: success
+  type: str
+fails:
+  description: Whether that status is one of O(fail_on).
+  returned: success
+  type: bool
+"""

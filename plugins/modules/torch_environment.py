@@ -1,0 +1,41 @@
+#!/usr/bin/python
+# Copyright (c) 2026 the gpulab.cuda developers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+DOCUMENTATION = r"""
+module: torch_environment
+short_description: Build or mend a torch environment with uv (private)
+version_added: 0.1.0
+author: gpulab.cuda developers
+description:
+  - Private to the collection's roles; it may change in any release.
+  - Another torch is built beside the old one, imported, and only then switched to.
+options:
+  environment:
+    description: The environment as the plan of M(gpulab.cuda.cuda_matrix) describes it.
+    type: dict
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Build the planned environment
+  gpulab.cuda.torch_environment:
+    environment: "{{ gpu_plan_result['plan']['work']['torch']['environment'] }}"
+"""
+
+RETURN = r"""
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._errors import run_module
+from ..module_utils._torch_environment import ensure_environment
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec={"environment": {"type": "dict", "required": True}})
+    run_module(module, lambda: ensure_environment(module.params["environment"]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,60 @@
+"""Private: what the collection's action plugins share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+
+from ._errors import InputError, did_you_mean
+
+Arguments = dict[str, Any]
+Result = dict[str, Any]
+Variables = Mapping[str, Any]
+
+
+def plain_data(value: Any) -> Any:
+    """Ansible's values are tagged subclasses that change between its versions; the rest of the code sees builtins."""
+    if isinstance(value, Mapping):
+        return {plain_data(key): plain_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain_data(item) for item in value]
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, int | float):
+        return int(value) if isinstance(value, int) else float(value)
+    return str(value).encode(errors="replace").decode()
+
+
+def controller_path(value: Any) -> Path:
+    """From the working folder, where Ansible's own modules would start from the playbook's."""
+    return Path(os.path.abspath(os.path.expanduser(str(value).strip())))
+
+
+def refuse_unknown(arguments: Mapping[str, Any], options: tuple[str, ...], owner: str) -> None:
+    for name in sorted(arguments.keys() - set(options)):
+        raise InputError(f"{owner} has no option {name!r}.{did_you_mean(name, options)}")
+
+
+class Action(ActionBase):  # type: ignore[misc]
+    OPTIONS: tuple[str, ...] = ()
+    _requires_connection = False
+    _supports_check_mode = True
+
+    def act(self, arguments: Arguments, variables: Variables) -> Result:
+        raise NotImplementedError
+
+    def run(self, tmp: None = None, task_vars: Variables | None = None) -> Result:
+        super().run(tmp, task_vars)
+        try:
+            arguments = plain_data(self._task.args)
+            refuse_unknown(arguments, self.OPTIONS, self._task.action)
+            return {"changed": False, **self.act(arguments, task_vars or {})}
+        except (InputError, OSError) as error:
+            return {"changed": False, "failed": True, "msg": str(error)}
+        finally:
+            if self._requires_connection:
+                self._remove_tmp_path(self._connection._shell.tmpdir)

@@ -1,0 +1,169 @@
+"""Private: reads the data files, and a site's own rows, into one catalog. Each table loads when first used."""
+
+from __future__ import annotations
+
+import csv
+import functools
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from .._errors import InputError, did_you_mean
+from .._version import Version, version
+from .rows import Branch, CardRow, Chip, CudnnRow, Installer, Msvc, System, ToolkitRow, TorchRow, read_row
+
+DATA = Path(__file__).parent / "data"
+
+
+class Table(NamedTuple):
+    file: str
+    shape: type
+    key: tuple[str, ...]
+
+
+TABLES = {
+    "chips": Table("chips.csv", Chip, ("chip",)),
+    "cards": Table("cards.csv", CardRow, ("pci_id",)),
+    "drivers": Table("drivers.csv", Branch, ("branch",)),
+    "toolkits": Table("toolkits.csv", ToolkitRow, ("version",)),
+    "installers": Table("installers.csv", Installer, ("version", "platform")),
+    "cudnn": Table("cudnn.csv", CudnnRow, ("version", "cuda", "platform")),
+    "torch": Table("torch.csv", TorchRow, ("version", "cuda", "platform", "index_path")),
+    "msvc": Table("msvc.csv", Msvc, ("first",)),
+    "systems": Table("systems.yml", System, ("id", "version")),
+}
+
+
+@functools.cache
+def shipped_rows(name: str) -> list[Any]:
+    table = TABLES[name]
+    with open(DATA / table.file, encoding="utf-8", newline="") as file:
+        if table.file.endswith(".csv"):
+            records = list(csv.DictReader(file))
+        else:
+            records = yaml.load(file, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    return [read_row(table.shape, cells, f"{table.file}, row {number}") for number, cells in enumerate(records, 1)]
+
+
+def _site_rows(site: Any) -> dict[str, list[Any]]:
+    if not isinstance(site, Mapping):
+        raise InputError(f"gpu_catalog is {site!r}, but must map table names ({', '.join(TABLES)}) to lists of rows.")
+    tables = {}
+    for name, records in site.items():
+        if name not in TABLES:
+            raise InputError(f"gpu_catalog has no table {name!r}.{did_you_mean(str(name), TABLES)}")
+        if not isinstance(records, list) or not all(isinstance(cells, Mapping) for cells in records):
+            raise InputError(f"gpu_catalog.{name} must be a list of rows, each a mapping of column to value.")
+        tables[name] = [
+            read_row(TABLES[name].shape, cells, f"gpu_catalog.{name}, row {number}")
+            for number, cells in enumerate(records, 1)
+        ]
+    return tables
+
+
+class Catalog:
+    """Rows are sorted oldest first. A site's row replaces a shipped one with the same key."""
+
+    def __init__(self, site: Mapping[str, list[Any]] | None = None) -> None:
+        self._site = site or {}
+
+    def _rows(self, name: str) -> list[Any]:
+        rows = [*shipped_rows(name), *self._site.get(name, ())]
+        by_key = {tuple(getattr(row, column) for column in TABLES[name].key): row for row in rows}
+        return [by_key[key] for key in sorted(by_key)]
+
+    @functools.cached_property
+    def chips(self) -> dict[str, Chip]:
+        return {row.chip: row for row in self._rows("chips")}
+
+    @functools.cached_property
+    def cards(self) -> dict[str, CardRow]:
+        for row in self._site.get("cards", ()):
+            if row.chip not in self.chips:
+                raise InputError(
+                    f"gpu_catalog.cards names the unknown chip {row.chip!r}: add it to gpu_catalog.chips."
+                    + did_you_mean(row.chip, self.chips)
+                )
+        return {row.pci_id: row for row in self._rows("cards")}
+
+    @functools.cached_property
+    def drivers(self) -> list[Branch]:
+        return self._rows("drivers")
+
+    @functools.cached_property
+    def toolkits(self) -> list[ToolkitRow]:
+        return self._rows("toolkits")
+
+    @functools.cached_property
+    def installers(self) -> dict[tuple[Version, str], Installer]:
+        return {(row.version, row.platform): row for row in self._rows("installers")}
+
+    @functools.cached_property
+    def cudnn(self) -> list[CudnnRow]:
+        return self._rows("cudnn")
+
+    @functools.cached_property
+    def torch(self) -> list[TorchRow]:
+        return self._rows("torch")
+
+    @functools.cached_property
+    def msvc(self) -> list[Msvc]:
+        return self._rows("msvc")
+
+    @functools.cached_property
+    def systems(self) -> list[System]:
+        return self._rows("systems")
+
+    @functools.cached_property
+    def series(self) -> dict[Version, ToolkitRow]:
+        """The first release of each CUDA series, which has the lowest driver needs."""
+        return {row.version.series: row for row in reversed(self.toolkits)}
+
+    @functools.cached_property
+    def gcc_releases(self) -> list[Version]:
+        return [version(str(major)) for major in range(4, self.toolkits[-1].gcc_max.major + 1)]
+
+    @functools.cached_property
+    def python_releases(self) -> list[Version]:
+        return [version(f"3.{minor}") for minor in range(5, max(row.python_max for row in self.torch)[1] + 1)]
+
+    @functools.cached_property
+    def _cudnn_floors(self) -> dict[tuple[tuple[int, ...], int], Version]:
+        floors, verified = {}, {}
+        for row in reversed(self.cudnn):
+            if "min_capability" not in row.unverified:
+                verified[row.cuda.major] = row.min_capability
+            floors[row.version[:2], row.cuda.major] = verified.get(row.cuda.major, row.min_capability)
+        return floors
+
+    def bundled_cudnn_floor(self, torch: TorchRow) -> Version | None:
+        """The oldest card that torch's own cuDNN is known to support: a verified later release vouches for it."""
+        return self._cudnn_floors.get((torch.cudnn[:2], torch.cuda.major)) if torch.cudnn else None
+
+    def cuda(self, series: Version) -> ToolkitRow | None:
+        """The series, else the newest one of its major."""
+        return self.series.get(series) or next((row for key, row in self.series.items() if key[0] == series[0]), None)
+
+    def branch(self, driver: Version, windows_numbering: bool) -> Branch | None:
+        """Windows numbers run on past the branch's own: 451.82 is branch 450, and 475.14 is 470."""
+        for row in reversed(self.drivers):
+            last = (row.newest_windows or (row.branch.major + 4,))[0] if windows_numbering else 0
+            if row.branch.major <= driver.major <= max(last, row.branch.major + 4 * windows_numbering):
+                return row
+        return None
+
+    def system(self, system_id: str, release: Version) -> System | None:
+        for row in self.systems:
+            for known_id, known in [(row.id, row.version.text), *(alias.split() for alias in row.aliases)]:
+                if known_id == system_id and release[: len(version(known))] == version(known):
+                    return row
+        return None
+
+
+SHIPPED = Catalog()
+
+
+def load_catalog(site: Any = None) -> Catalog:
+    return Catalog(_site_rows(site)) if site else SHIPPED

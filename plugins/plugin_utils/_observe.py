@@ -1,0 +1,25 @@
+"""Private: the one remote call that observes a host."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ._action import Action, Arguments, Result, Variables, plain_data
+from ._catalog.tables import load_catalog
+from ._facts.interpret import interpret
+from ._steps.settings import read_torch_path
+
+BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+
+
+def observe(action: Action, arguments: Arguments, variables: Variables) -> Result:
+    catalog = load_catalog(arguments.get("catalog"))
+    options = {"torch_path": read_torch_path(arguments.get("torch_path"))}
+    options |= {name: arguments[name] for name in ("timeout", "idle_command") if arguments.get(name)}
+    result: Result = action._execute_module("gpulab.cuda.gpu_facts", module_args=options, task_vars=variables)
+    if result.get("failed"):
+        return result
+    facts = interpret(plain_data(result.pop("readings")), catalog)
+    # The boot id also gives away a controller that reaches itself over SSH, or runs in a container on the host.
+    facts["controller"] = BOOT_ID.exists() and BOOT_ID.read_text().strip() == facts["boot_id"]
+    return {**result, "ansible_facts": {**result.get("ansible_facts", {}), "gpu": facts}}

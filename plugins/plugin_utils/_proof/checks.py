@@ -1,0 +1,157 @@
+"""Private: draws up the checks that would prove a host's stack, from its facts and its plan."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ...module_utils import _paths
+from ...module_utils._checks import HOST_PYTHON
+from .._catalog.cards import Card
+from .._catalog.tables import Catalog
+from .._errors import listing
+from .._solver.host import Host
+from .._solver.rules import code_runs_on, target_for
+from .._steps.reboot import tell_busy
+from .._version import Version, cuda_of_variant, version
+
+LEVELS = ("device", "install", "none")
+PROGRAMS = Path(__file__).parent / "programs"
+LOGIN_SHELL = """
+nvcc=$(command -v nvcc)
+[ "$CUDA_HOME" = "$1" ] && [ "$nvcc" = "$1/bin/nvcc" ] && nvcc --version >/dev/null && exit 0
+echo "a login shell has CUDA_HOME=$CUDA_HOME and the nvcc ${nvcc:-of no toolkit}, not those of $1"; exit 1
+"""
+
+Check = dict[str, Any]
+Facts = Mapping[str, Any]
+
+
+def programs() -> dict[str, str]:
+    return {path.name: path.read_text(encoding="utf-8") for path in sorted(PROGRAMS.iterdir()) if path.is_file()}
+
+
+def _check(name: str, level: str, *commands: Sequence[str], **more: Any) -> Check:
+    return {"id": name, "level": level, "commands": [list(command) for command in commands], **more}
+
+
+def _failed(name: str, detail: str) -> Check:
+    return _check(name, "install", verdict={"status": "failed", "detail": detail})
+
+
+def _flag(capability: Version) -> str:
+    return f"{capability[0]}{capability[1]}"
+
+
+def _driver_checks(host: Host, wanted: Facts, has_toolkit: bool) -> Iterator[Check]:
+    if wanted["driver"] and not (host.wsl or host.embedded):
+        expected = host.driver.version.text if host.driver else wanted["driver"]["branch"]
+        yield _check("kernel_module", "install", [HOST_PYTHON, "kernel_module.py", expected])
+    if not host.embedded:
+        addresses = [gpu["address"] for gpu in host.facts["gpus"] if gpu["usable"] and gpu["address"]]
+        yield _check("driver_sees_cards", "device", [HOST_PYTHON, "driver_cards.py", *addresses])
+    yield _check("device_properties", "device", [HOST_PYTHON, "device.py", "properties"])
+    yield _check("copy_bandwidth", "device", [HOST_PYTHON, "device.py", "bandwidth"], needs=["device_properties"])
+    if not has_toolkit:
+        yield _check("kernel_runs", "device", [HOST_PYTHON, "device.py", "kernel"], needs=["device_properties"])
+
+
+def _toolkit_checks(series: str, suffix: str, host: Host, catalog: Catalog) -> Iterator[Check]:
+    toolkit = next((one for one in host.facts["toolkits"] if one["series"] == series), None)
+    if toolkit is None:
+        yield _failed(f"nvcc{suffix}", f"CUDA {series} is not installed")
+    else:
+        row = catalog.series.get(version(series))
+        targets = [(row and target_for(card, row.targets, version(series))) or card.capability for card in host.cards]
+        flags = list(dict.fromkeys(map(_flag, targets)))
+        code = [f"-gencode=arch=compute_{flag},code=sm_{flag}" for flag in flags]
+        command = [toolkit["nvcc"], *code, "-Wno-deprecated-gpu-targets", "kernel.cu", "-o", f"kernel{suffix}"]
+        success = f"nvcc {series} compiles and links for {listing(f'sm_{flag}' for flag in flags)}"
+        yield _check(f"nvcc{suffix}", "install", command, success=success)
+    yield _check(f"kernel_runs{suffix}", "device", [f"./kernel{suffix}"], needs=[f"nvcc{suffix}"])
+
+
+def _cudnn_check(series: str | None, facts: Facts) -> Check:
+    toolkit = next((one for one in facts["toolkits"] if one["series"] == series), None)
+    if toolkit is None:
+        return _check("cudnn", "install", verdict={"status": "not_run", "detail": "there is no nvcc to link with"})
+    root = toolkit["path"]
+    if not any(cudnn["path"] in (root, "/usr") for cudnn in facts["cudnn"]):
+        return _failed("cudnn", f"CUDA {series} has no cuDNN")
+    places = [f"-I{root}/include", f"-L{root}/lib64", "-Xlinker", "--disable-new-dtags", "-Xlinker", f"-rpath={root}/lib64"]
+    return _check("cudnn", "install", [toolkit["nvcc"], "cudnn.cu", "-lcudnn", *places, "-o", "cudnn"], ["./cudnn"], needs=["nvcc"])
+
+
+def usable_flags(card: Card, cuda: Version, catalog: Catalog) -> list[str]:
+    """Every entry of torch's list of architectures that would serve this card."""
+    known = sorted({card.capability, *(target for row in catalog.toolkits for target in row.targets)})
+    flags = [f"sm_{_flag(target)}" for target in known if code_runs_on(target, card, cuda)]
+    flags += [f"sm_{_flag(card.capability)}a", *(f"{flag}f" for flag in flags)]
+    return flags + [f"compute_{_flag(target)}" for target in known if target <= card.capability]
+
+
+def _torch_checks(host: Host, catalog: Catalog) -> Iterator[Check]:
+    torch = host.facts["torch"]
+    python = [f"{torch['path']}/bin/python", "-I"] if torch else []
+    if torch:
+        cuda = cuda_of_variant(torch["variant"]) or version("0")
+        cards = [f"{card.name}={','.join(usable_flags(card, cuda, catalog))}" for card in host.cards]
+        yield _check("torch", "install", [*python, "torch_code.py", *cards])
+    else:
+        yield _failed("torch", "torch is not installed")
+    yield _check("torch_training", "device", [*python, "torch_training.py"], needs=["torch"])
+
+
+def draw_up(host: Host, plan: Facts | None, level: str, catalog: Catalog) -> list[Check]:
+    """Without a plan, whatever is installed is checked. Checks of level `install` come first."""
+    facts = host.facts
+    if plan is None:
+        toolkits = sorted(facts["toolkits"], key=lambda toolkit: not toolkit["default"])
+        plan = {**facts, "toolkits": toolkits, "driver": facts["driver"] and {"branch": facts["driver"]["version"]}}
+    series = [toolkit["series"] for toolkit in plan["toolkits"]]
+    checks = list(_driver_checks(host, plan, bool(series)))
+    for place, one in enumerate(series):
+        checks += _toolkit_checks(one, f"_{one}" if place else "", host, catalog)
+    if plan["cudnn"]:
+        checks.append(_cudnn_check(next(iter(series), None), facts))
+    default = next((toolkit for toolkit in facts["toolkits"] if toolkit["series"] in series[:1]), None)
+    if default and facts["managed"]["files"][_paths.PROFILE]:
+        command = ["bash", "--login", "-c", LOGIN_SHELL, "bash", default["path"]]
+        checks.append(_check("login_shell", "install", command, success=f"a login shell finds {default['path']}/bin/nvcc"))
+    if plan["torch"]:
+        checks += _torch_checks(host, catalog)
+    levels = {"device": ("install", "device"), "install": ("install",), "none": ()}[level]
+    return [check for wanted in levels for check in checks if check["level"] == wanted]
+
+
+def why_cards_must_wait(facts: Facts, plan: Facts | None, spare_jobs: bool) -> str | None:
+    if plan and [step["action"] for step in plan["steps"] if step["part"] == "driver"] == ["reboot"]:
+        return "the driver is not loaded until the host reboots"
+    jobs = [use for use in facts["busy"] if use["kind"] == "gpu_job"]
+    return tell_busy(jobs) if jobs and spare_jobs else None
+
+
+def postponed(checks: Sequence[Check], reason: str | None) -> list[Check]:
+    verdict = {"verdict": {"status": "not_run", "detail": reason}}
+    return [{**check, **verdict} if reason and check["level"] == "device" else check for check in checks]
+
+
+def fingerprint(facts: Facts, checks: Sequence[Check], user: str) -> str:
+    """Changes with the boot, the cards, the findings, the checks, and the size or time of any file of the stack."""
+    stack = {key: facts[key] for key in ("boot_id", "gpus", "driver", "toolkits", "cudnn", "torch", "findings")}
+    content = [stack, facts["managed"]["stamp"], facts["managed"]["alternatives"], checks, user, programs()]
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def last_proof(facts: Facts, expected: str) -> list[Check]:
+    """The host's last results, if nothing has changed since."""
+    proof = facts["managed"]["proof"]
+    return list(proof["checks"]) if isinstance(proof, Mapping) and proof.get("fingerprint") == expected else []
+
+
+def could_say_more(results: Sequence[Check], cards_must_wait: bool) -> bool:
+    open_ones = [(check["status"], check["level"]) for check in results if check["status"] != "passed"]
+    return not results or any(not cards_must_wait or kind != ("not_run", "device") for kind in open_ones)

@@ -1,0 +1,112 @@
+"""Private: one host's record: its status, and what to do about it, from its facts, its plans and its proof."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from .._errors import listing
+from .._facts.findings import NEED_A_DEVICE
+
+FORMAT = 1
+STATUSES = ("unreachable", "rolled_back", "failed", "conflict", "no_gpu", "reboot_required", "deferred", "pending", "changed", "converged")
+FAILING = ("conflict", "rolled_back", "failed", "unreachable")
+PRIVATE_PLAN_KEYS = ("work", "selected")
+
+Data = Mapping[str, Any]
+
+
+class Run(NamedTuple):
+    """What a run learnt of one host. `plan` is the first that it made, and `last_plan` the one made after acting."""
+
+    facts: Data | None = None
+    plan: Data | None = None
+    last_plan: Data | None = None
+    checks: Sequence[Data] = ()
+    level: str = "device"
+    unreachable: str | None = None
+    failure: str | None = None
+    acted: bool = False
+    strict: bool = False
+
+
+def tell_step(step: Data) -> str:
+    if step["action"] == "reboot":
+        return "reboot"
+    change = f"{step['from']} to {step['to']}" if step["from"] not in (None, step["to"]) else step["to"]
+    return f"{step['action']} {step['part']} {change}"
+
+
+def tell_checks(checks: Sequence[Data], strict: bool) -> list[str]:
+    """With `strict`, a check that did not run counts against the host."""
+    wording = {"failed": "failed", **({"not_run": "did not run"} if strict else {})}
+    return [f"Check {one['id']} {wording[one['status']]}: {one['detail']}" for one in checks if one["status"] in wording]
+
+
+def _standing_errors(run: Run, plan: Data) -> list[Data]:
+    """Errors in the parts that this run answers for, and that no step is going to mend."""
+    mending = set() if plan.get("deferred") else {step["part"] for step in plan["steps"]}
+    planned = {"driver": plan["driver"], "toolkit": plan["toolkits"], "cudnn": plan["cudnn"], "torch": plan["torch"]}
+    return [
+        finding
+        for finding in (run.facts or {}).get("findings") or ()
+        if finding["severity"] == "error"
+        and planned.get(finding.get("part", "driver"))
+        and finding.get("part", "driver") in set(plan.get("selected", ())) - mending
+        and (run.level == "device" or finding["id"] not in NEED_A_DEVICE)
+    ]
+
+
+def failures(run: Run) -> list[str]:
+    if run.failure:
+        return [run.failure]
+    plan = run.last_plan or run.plan
+    if plan is None:
+        return ["No plan was made for this host."]
+    told = tell_checks(run.checks, run.strict)
+    told += [f"{finding['message']} {finding['fix']}" for finding in _standing_errors(run, plan)]
+    if run.acted and (left := [tell_step(step) for step in plan["steps"] if step["action"] != "reboot"]):
+        told.append(f"These steps ran and are still needed: {listing(left)}.")
+    return told
+
+
+def judge(run: Run) -> tuple[str, list[str]]:
+    """The status, and what a person has to know or do."""
+    if run.unreachable:
+        return "unreachable", [run.unreachable]
+    plan = run.last_plan or run.plan or {}
+    if told := failures(run):
+        return "failed", told + [plan["deferred"]] * bool(plan.get("deferred"))
+    if not plan["feasible"]:
+        return "conflict", [conflict["message"] for conflict in plan["conflicts"]]
+    if plan.get("no_gpu"):
+        return "no_gpu", []
+    driver_steps = [step for step in plan["steps"] if step["part"] == "driver"]
+    if [step["action"] for step in driver_steps] == ["reboot"]:
+        waits_for = driver_steps[0].get("waits_for")
+        return "reboot_required", [f"Reboot it to load the driver{f' (not done because {waits_for})' if waits_for else ''}."]
+    if plan.get("deferred"):
+        return "deferred", [plan["deferred"]]
+    if plan["steps"]:
+        return "pending", []
+    waiting = [check for check in run.checks if check["status"] == "not_run"]
+    notes = [f"Not proved: {listing(check['id'] for check in waiting)}, because {waiting[0]['detail']}."] if waiting else []
+    if not run.checks and run.level != "none" and "managed" in (run.facts or {}):
+        notes = ["Not proved since the host last changed or booted: run verify.yml."]
+    return "changed" if run.acted else "converged", notes
+
+
+def host_record(name: str, run: Run, observed_at: str) -> dict[str, Any]:
+    status, messages = judge(run)
+    plan = run.plan and {key: value for key, value in run.plan.items() if key not in PRIVATE_PLAN_KEYS}
+    return {
+        "format": FORMAT,
+        "host": name,
+        "observed_at": observed_at,
+        "status": status,
+        "messages": messages,
+        "facts": run.facts and {key: value for key, value in run.facts.items() if key != "managed"},
+        "plan": plan,
+        "verify_level": run.level,
+        "checks": list(run.checks),
+    }

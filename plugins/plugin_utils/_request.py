@@ -1,0 +1,41 @@
+"""Private: completes the arguments of cuda_matrix with what only the controller can read: facts and the lock file."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+
+from ._action import Arguments, Variables, controller_path, plain_data
+from ._errors import InputError
+from ._fleet.lock import locked, read_lock
+from ._solver.spelling import read_flag
+
+_read_lock = functools.cache(read_lock)
+
+
+def _from_text(value: Any, name: str) -> Any:
+    """An ad hoc command and an INI inventory give mappings as text."""
+    try:
+        return yaml.safe_load(value) if isinstance(value, str) else value
+    except yaml.YAMLError as error:
+        raise InputError(f"{name} is {value!r}, which is neither JSON nor YAML.") from error
+
+
+def facts_of(described: Any, variables: Variables) -> Any:
+    return _from_text(described, "host") or plain_data((variables.get("ansible_facts") or {}).get("gpu") or {})
+
+
+def complete(arguments: Arguments, variables: Variables) -> Arguments:
+    facts = facts_of(arguments.get("host"), variables)
+    if isinstance(facts, Mapping):
+        facts = {**facts, **{fact: arguments[name] for name, fact in (("cards", "gpus"), ("os", "os")) if arguments.get(name)}}
+    mappings = {name: _from_text(arguments.get(name), name) for name in ("mirrors", "catalog")}
+    completed = {**arguments, **mappings, "host": facts}
+    has_no_card = isinstance(facts, Mapping) and facts.get("gpus") == [] and not arguments.get("assume_cards")
+    if arguments.get("lock_file") and not has_no_card and not read_flag(arguments.get("lock_update"), "gpu_lock_update"):
+        path = controller_path(arguments["lock_file"])
+        completed["lock"] = locked(_read_lock(path), path, str(arguments.get("lock_host") or variables["inventory_hostname"]))
+    return completed

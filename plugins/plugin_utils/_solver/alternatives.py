@@ -1,0 +1,115 @@
+"""Private: the nearest wishes that work, when the given ones clash."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from .candidates import Candidate, Driver, Situation, Toolkit, Torch
+from .choose import Choice, Chooser
+from .conflicts import Clash
+from .problem import Problem
+from .spelling import AUTO, Wish
+from .tools import gcc_for, msvc_for, python_for
+from .wishes import Wishes
+
+VERSIONED = ("torch", "cudnn", "toolkit", "driver")
+MAX_ALTERNATIVES = 3
+
+Arguments = dict[str, Any]
+
+
+def _given(wishes: Wishes, clash: Clash) -> list[str]:
+    """The arguments in this clash that the user set, the cheapest to change first."""
+    versions = {"torch": wishes.torch, "cudnn": wishes.cudnn, "toolkit": wishes.toolkits[0], "driver": wishes.driver}
+    in_clash = [part for part in VERSIONED if part in clash.parts]
+    if "kernel_module" in clash.parts and "driver" not in in_clash:
+        in_clash.append("driver")
+    is_set = {
+        "python": "python" in clash.parts and wishes.python != AUTO,
+        "gcc": "compiler" in clash.parts and wishes.gcc != AUTO,
+        "msvc": "compiler" in clash.parts and wishes.msvc is not None,
+        "kernel_module": "kernel_module" in clash.parts and wishes.kernel_module != "auto",
+        **{f"{part}_source": wishes.sources[part] != "auto" for part in in_clash},
+        **{part: versions[part] != AUTO for part in in_clash},
+        "torch_extensions": wishes.torch_extensions and bool({"torch", "toolkit"} & set(clash.parts)),
+    }
+    return [name for name, given in is_set.items() if given]
+
+
+def _near(wish: Wish, installed: Any) -> Wish:
+    return Wish("near", wish.version or (installed.version if installed and not wish.demanded else None), wish.cuda)
+
+
+def _relaxed(situation: Situation, names: Sequence[str]) -> Wishes:
+    host, wishes = situation.host, situation.wishes
+    loose: dict[str, Any] = {
+        "driver": _near(wishes.driver, host.driver),
+        "cudnn": _near(wishes.cudnn, None),
+        "torch": _near(wishes.torch, host.torch),
+        "kernel_module": "auto",
+        "gcc": AUTO,
+        "msvc": None,
+        "python": AUTO,
+        "torch_extensions": False,
+    }
+    toolkits = tuple(_near(wish, None) for wish in wishes.toolkits) if "toolkit" in names else wishes.toolkits
+    sources = {part: "auto" if f"{part}_source" in names else source for part, source in wishes.sources.items()}
+    return replace(wishes, toolkits=toolkits, sources=sources, **{name: loose[name] for name in names if name in loose})
+
+
+def _spelt(candidate: Candidate) -> str:
+    if isinstance(candidate, Driver):
+        return candidate.row.branch.text
+    if isinstance(candidate, Toolkit):
+        return candidate.cuda.text
+    return candidate.label if isinstance(candidate, Torch) else candidate.version.text
+
+
+def _value(name: str, choice: Choice, situation: Situation) -> Any:
+    part = {"kernel_module": "driver", "gcc": "toolkit", "msvc": "toolkit", "python": "torch"}.get(name, name.split("_")[0])
+    chosen: list[Any] = [candidate for slot, candidate in choice.items() if slot.part == part]
+    if name == "torch_extensions":
+        return False
+    if not chosen or not chosen[0].row:
+        return "auto"
+    if name == part:
+        spellings = list(dict.fromkeys(map(_spelt, chosen)))
+        return spellings if len(spellings) > 1 else spellings[0]
+    if name == "kernel_module":
+        return chosen[0].module or "auto"
+    tool: Callable[[Any, Situation], object] | None = {"gcc": gcc_for, "msvc": msvc_for, "python": python_for}.get(name)  # type: ignore[assignment]
+    values = {str((tool(one.row, situation) if tool else one.source) or "auto") for one in chosen}
+    return values.pop() if len(values) == 1 and not chosen[0].installed else "auto"
+
+
+def _attempts(problem: Problem, clashes: Sequence[Clash], unselected: Collection[str]) -> Iterator[Arguments]:
+    situation = problem.situation
+    given = [_given(situation.wishes, clash) for clash in clashes]
+    everything = list(dict.fromkeys(name for names in given for name in names))
+    in_every_clash = [name for name in everything if all(name in names for names in given)]
+    solved = False
+    for names in [*([name] for name in in_every_clash), everything]:
+        if names and not (solved and names is everything):
+            relaxed = situation._replace(wishes=_relaxed(situation, names))
+            if (choice := Chooser(Problem(relaxed, unselected)).choose()) is not None:
+                solved = True
+                yield {name: _value(name, choice, relaxed) for name in names}
+    if not solved:
+        droppable = [part for part in VERSIONED[:-1] if any(part in clash.parts for clash in clashes)]
+        if droppable:
+            yield dict.fromkeys(droppable, "none")
+
+
+def find_alternatives(
+    problem: Problem, clashes: Sequence[Clash], unselected: Collection[str], solves: Callable[[Mapping[str, Any]], bool]
+) -> list[Arguments]:
+    """`solves` tries one as the user would type it, so none is offered on the strength of the relaxed search alone."""
+    found: list[Arguments] = []
+    for attempt in _attempts(problem, clashes, unselected):
+        if attempt not in found and solves(attempt):
+            found.append(attempt)
+        if len(found) == MAX_ALTERNATIVES:
+            break
+    return found

@@ -1,0 +1,234 @@
+"""Private: everything that could fill each part, installed or not. The rules do the refusing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .._catalog.rows import Branch, CudnnRow, ToolkitRow, TorchRow
+from .._catalog.tables import Catalog
+from .._version import Version, cuda_of_variant, leading_version, variant_of_cuda
+from .host import Host, Installed
+from .spelling import Wish
+from .wishes import Wishes, is_future
+
+# Marks a row made up for a release newer than the catalog. No rule may refuse with certainty on its columns.
+ASSUMED = "assumed"
+ONLY_ON_REQUEST = ("local_installer", "package", "conda", "wheelhouse", "build")
+
+
+class Situation(NamedTuple):
+    host: Host
+    wishes: Wishes
+    catalog: Catalog
+    installable_only: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Driver:
+    row: Branch
+    exact: Version | None
+    module: str | None
+    source: str | None
+    offered: bool = True
+    installed: Installed | None = None
+
+    @property
+    def version(self) -> Version:
+        return self.exact or self.row.branch
+
+    def __str__(self) -> str:
+        return f"driver {self.version}"
+
+
+@dataclass(eq=False, slots=True)
+class Toolkit:
+    row: ToolkitRow | None
+    version: Version
+    source: str | None
+    offered: bool = True
+    installed: Installed | None = None
+
+    @property
+    def cuda(self) -> Version:
+        return self.version.series
+
+    def __str__(self) -> str:
+        return f"CUDA {self.cuda}"
+
+
+@dataclass(eq=False, slots=True)
+class Cudnn:
+    row: CudnnRow | None
+    version: Version
+    source: str | None
+    offered: bool = True
+    installed: Installed | None = None
+
+    def __str__(self) -> str:
+        return f"cuDNN {self.version.first(3)}"
+
+
+@dataclass(eq=False, slots=True)
+class Torch:
+    row: TorchRow | None
+    version: Version
+    cuda: Version | None
+    source: str | None
+    offered: bool = True
+    installed: Installed | None = None
+
+    @property
+    def variant(self) -> str | None:
+        if self.cuda:
+            return variant_of_cuda(self.cuda)
+        return self.installed.details.get("variant") if self.installed else None
+
+    @property
+    def label(self) -> str:
+        return f"{self.version}+{self.variant}" if self.variant else self.version.text
+
+    def __str__(self) -> str:
+        return f"torch {self.label}"
+
+
+Candidate = Driver | Toolkit | Cudnn | Torch
+
+
+def _sources(offered: Sequence[str], wished: str) -> Iterator[tuple[str, bool]]:
+    """A source that lacks the release still gives a candidate, so that a rule can say so."""
+    for source in offered:
+        if source == wished or source not in ONLY_ON_REQUEST or offered == ["local_installer"]:
+            yield source, True
+    if wished not in offered and (wished != "auto" or not offered):
+        yield wished, False
+
+
+def _within(number: Version, span: Sequence[Version]) -> bool:
+    return bool(span) and not number.precedes(span[0]) and not (len(span) > 1 and number.exceeds(span[1]))
+
+
+def _future(wish: Wish, newest: Version) -> Version | None:
+    return wish.version if wish.version and is_future(wish.version, newest) else None
+
+
+def _assumed(row: NamedTuple) -> tuple[str, ...]:
+    return (ASSUMED, *row._fields)
+
+
+def _driver_sources(row: Branch, host: Host) -> dict[str, Version | None]:
+    """Each source that has the branch, with the version that it would give, where that is known."""
+    if host.windows:
+        return {"local_installer": row.newest_windows}
+    system = host.system
+    sources: dict[str, Version | None] = {}
+    if not host.os_name or (system and _within(row.branch, system.nvidia_drivers)):
+        sources.update(nvidia=None, local_installer=None)
+    if not host.os_name:
+        sources["distro"] = None
+    for own in system.own_drivers if system else ():
+        if own.major == row.branch.major:
+            sources["distro"] = own if len(own) > 1 else None
+    return {**sources, "runfile": row.newest_linux}
+
+
+def drivers(situation: Situation, wish: Wish) -> Iterator[Driver]:
+    host, wishes, catalog, _ = situation
+
+    def like_newest(number: Version) -> Branch:
+        newest = catalog.drivers[-1]
+        return Branch(number.first(1), "feature", newest.modules, unverified=_assumed(newest))
+
+    if installed := host.driver:
+        row = catalog.branch(installed.version, host.windows_driver) or like_newest(installed.version)
+        details = installed.details
+        yield Driver(row, installed.version, details.get("module"), details.get("source"), installed=installed)
+    rows = list(catalog.drivers)
+    wished_row = catalog.branch(wish.version, host.windows_driver) if wish.version else None
+    if wish.version and not wished_row and is_future(wish.version.first(1), rows[-1].branch):
+        rows.append(wished_row := like_newest(wish.version))
+    for row in reversed(rows):
+        offered = _driver_sources(row, host)
+        named = wish.version if row is wished_row and wish.version and len(wish.version) > 1 else None
+        for source, has_it in _sources(list(offered), wishes.sources["driver"]):
+            known = offered.get(source)
+            exact = known if not named or (known and known.agrees(named)) else named
+            for module in (None,) if host.windows else ("open", "proprietary"):
+                yield Driver(row, exact, module, source, has_it)
+
+
+def _toolkit_sources(row: ToolkitRow, situation: Situation) -> list[str]:
+    host = situation.host
+    has_installer = (row.version, host.platform) in situation.catalog.installers or ASSUMED in row.unverified
+    if host.windows:
+        return ["local_installer"] * has_installer
+    system = host.system
+    in_repository = not host.os_name or bool(system and _within(row.version, system.nvidia_toolkits))
+    in_distribution = not host.os_name or bool(system and system.own_toolkit == row.version)
+    if host.embedded:
+        return ["nvidia"]
+    from_nvidia = ["nvidia", "local_installer"] * (in_repository and has_installer)
+    return from_nvidia + ["distro"] * in_distribution + ["runfile"] * has_installer
+
+
+def toolkits(situation: Situation, wish: Wish) -> Iterator[Toolkit]:
+    host, wishes, catalog, _ = situation
+    for installed in host.toolkits:
+        same = [row for row in catalog.toolkits if row.version.series == installed.version.series]
+        row = next((row for row in same if row.version == installed.version), same[-1] if same else None)
+        yield Toolkit(row, installed.version, installed.details.get("source"), installed=installed)
+    rows = list(catalog.toolkits)
+    if future := _future(wish, rows[-1].version):
+        newest = rows[-1]._replace(version=future, unverified=_assumed(rows[-1]))
+        same_major = future.major == rows[-1].version.major
+        rows.append(newest if same_major else newest._replace(floor_linux=newest.paired_linux))
+    for row in reversed(rows):
+        for source, has_it in _sources(_toolkit_sources(row, situation), wishes.sources["toolkit"]):
+            yield Toolkit(row, row.version, source, has_it)
+
+
+def cudnns(situation: Situation, wish: Wish) -> Iterator[Cudnn]:
+    host, wishes, catalog, _ = situation
+    rows = [row for row in catalog.cudnn if row.platform == host.platform]
+    for installed in host.cudnn:
+        beside = [part.version.major for part in host.toolkits if part.details.get("path") == installed.details.get("path")]
+        same = [row for row in rows if row.version.agrees(installed.version)]
+        built_for = leading_version(installed.details.get("cuda"))
+        # Where its build for CUDA is not known, each that the release has is a candidate.
+        same = [row for row in same if row.cuda.major in (built_for[:1] if built_for else beside)] or same
+        for known in same or [None]:
+            yield Cudnn(known, installed.version, installed.details.get("source"), installed=installed)
+    if rows and (future := _future(wish, catalog.cudnn[-1].version)):
+        newest = [row for row in rows if row.version == rows[-1].version]
+        rows += [row._replace(version=future, archive="", sha256="", unverified=_assumed(row)) for row in newest]
+    for row in reversed(rows):
+        offered = ["archive"] * bool(row.archive) + ["pypi"] * row.on_pypi + ["package"] * (not host.windows)
+        for source, has_it in _sources(offered, wishes.sources["cudnn"]):
+            yield Cudnn(row, row.version, source, has_it)
+
+
+def torches(situation: Situation, wish: Wish) -> Iterator[Torch]:
+    host, wishes, catalog, _ = situation
+    rows = [row for row in catalog.torch if row.platform == host.platform]
+    if installed := host.torch:
+        variant = installed.details.get("variant") or str(installed.details["version"]).partition("+")[2]
+        cuda = cuda_of_variant(str(variant))
+        same = (row for row in reversed(rows) if row.version.agrees(installed.version) and row.cuda == cuda)
+        # A build that came from conda or from source has its own list of cards, whatever its version says.
+        known = None if installed.details.get("source") in ("conda", "build") else next(same, None)
+        yield Torch(known, installed.version, cuda, installed.details.get("source"), installed=installed)
+    if rows and (future := _future(wish, catalog.torch[-1].version)):
+        newest = [row for row in rows if row.version == rows[-1].version]
+        if wish.cuda and wish.cuda not in [row.cuda for row in newest]:
+            newest = [newest[-1]._replace(cuda=wish.cuda, sources=("pytorch",), index_path=variant_of_cuda(wish.cuda))]
+        rows += [
+            row._replace(version=future, torchvision=None, torchaudio=None, index_version="", unverified=_assumed(row))
+            for row in newest
+        ]
+    for row in reversed(rows):
+        for source, has_it in _sources(row.sources, wishes.sources["torch"]):
+            yield Torch(row, row.version, row.cuda, source, has_it)
+
+
+CANDIDATES = {"driver": drivers, "toolkit": toolkits, "cudnn": cudnns, "torch": torches}

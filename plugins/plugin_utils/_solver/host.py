@@ -1,0 +1,127 @@
+"""Private: any subset of the facts, read into what the rules need. What is unknown is None and constrains nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from .._catalog.cards import Card, identify
+from .._catalog.rows import System
+from .._catalog.tables import Catalog
+from .._errors import InputError
+from .._version import Version, leading_version
+from .spelling import read_list
+
+MAX_CARDS = 256
+PLATFORMS = {"x86_64": "x86_64", "amd64": "x86_64", "x64": "x86_64", "arm64": "aarch64", "sbsa": "aarch64"}
+
+
+class Installed(NamedTuple):
+    """A part that the host already has. `details` is its entry in the facts."""
+
+    version: Version
+    details: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Host:
+    facts: Mapping[str, Any]
+    cards: tuple[Card, ...]
+    system: System | None
+    os_name: str | None
+    platform: str
+    kernel: Version | None
+    glibc: Version | None
+    gcc: tuple[Version, ...]
+    msvc: tuple[int, ...]
+    pythons: tuple[Version, ...]
+    driver: Installed | None
+    toolkits: tuple[Installed, ...]
+    cudnn: tuple[Installed, ...]
+    torch: Installed | None
+    wsl: bool
+    embedded: bool
+
+    @property
+    def windows(self) -> bool:
+        return self.platform == "windows"
+
+    @property
+    def windows_driver(self) -> bool:
+        return self.windows or self.wsl
+
+
+def _entries(facts: Mapping[str, Any], key: str) -> list[Any]:
+    value = facts.get(key)
+    return list(value) if isinstance(value, list | tuple) else [value] if value else []
+
+
+def _installed(facts: Mapping[str, Any], key: str) -> tuple[Installed, ...]:
+    found = []
+    for entry in _entries(facts, key):
+        details = entry if isinstance(entry, Mapping) else {"version": entry}
+        typed = details.get("version") or details.get("series") or details.get("loaded_version")
+        number = leading_version(typed)
+        if typed and number is None:
+            raise InputError(f'The host\'s {key} has the version {typed!r}: write it as a quoted number, such as "12.8".')
+        if number and details.get("on_disk", True):
+            found.append(Installed(number, details))
+    return tuple(sorted(found, key=lambda part: not part.details.get("default")))
+
+
+def _cards(facts: Mapping[str, Any], assumed: list[Any], catalog: Catalog) -> tuple[Card, ...]:
+    listed = read_list(facts["gpus"]) if isinstance(facts.get("gpus"), str) else _entries(facts, "gpus")
+    described = [gpu for gpu in listed if not isinstance(gpu, Mapping) or gpu.get("usable", True)]
+    if len(described or assumed) > MAX_CARDS:
+        raise InputError(f"A host lists {len(described or assumed)} cards, and the limit is {MAX_CARDS}.")
+    cards = {identify(gpu, catalog) for gpu in described or assumed}
+    return tuple(sorted(cards, key=lambda card: (card.capability, card.name, card.pci_id or "")))
+
+
+def _operating_system(facts: Mapping[str, Any]) -> tuple[str, str]:
+    system = facts.get("os") or {}
+    if isinstance(system, Mapping):
+        return str(system.get("id") or "").strip().lower(), str(system.get("version") or "").strip()
+    system_id, _, release = str(system).strip().lower().partition(" ")
+    return system_id, release.strip()
+
+
+def _compilers(facts: Mapping[str, Any], name: str) -> list[Version]:
+    entries = [entry for entry in _entries(facts, "compilers") if isinstance(entry, Mapping)]
+    return [number for entry in entries if entry.get("name") == name if (number := leading_version(entry.get("version")))]
+
+
+def msc_number(toolset: Version) -> int:
+    """MSVC 14.29 and cl.exe 19.29 are both _MSC_VER 1929."""
+    return 1900 + toolset[1] if len(toolset) > 1 else toolset[0]
+
+
+def read_host(facts: Any, assumed_cards: list[Any], catalog: Catalog) -> Host:
+    if not isinstance(facts, Mapping):
+        raise InputError(f"The host is {facts!r}, but must be a mapping of facts such as {{gpus: [{{name: A100}}]}}.")
+    system_id, release = _operating_system(facts)
+    number = leading_version(release)
+    system = catalog.system(system_id, number) if number else None
+    machine = str(facts.get("arch") or "x86_64").strip().lower()
+    cards = _cards(facts, assumed_cards, catalog)
+    default_gcc = system.gcc if system else ()
+    pythons = [leading_version(entry.get("version")) for entry in _entries(facts, "pythons") if isinstance(entry, Mapping)]
+    return Host(
+        facts=facts,
+        cards=cards,
+        system=system,
+        os_name=system.name if system else f"{system_id} {release}".strip() or None,
+        platform="windows" if system_id == "windows" else f"linux-{PLATFORMS.get(machine, machine)}",
+        kernel=None if system_id == "windows" else leading_version(facts.get("kernel")),
+        glibc=leading_version(facts.get("glibc")) or (system.glibc if system else None),
+        gcc=tuple(dict.fromkeys([*(found.first(1) for found in _compilers(facts, "gcc")), *default_gcc])),
+        msvc=tuple(msc_number(found) for found in _compilers(facts, "msvc")),
+        pythons=tuple(python.series for python in pythons if python) or ((system.python,) if system else ()),
+        driver=next(iter(_installed(facts, "driver")), None),
+        toolkits=_installed(facts, "toolkits"),
+        cudnn=_installed(facts, "cudnn"),
+        torch=next(iter(_installed(facts, "torch")), None),
+        wsl=bool(facts.get("wsl")),
+        embedded=bool(facts.get("jetson")) or any(card.chip.embedded for card in cards),
+    )

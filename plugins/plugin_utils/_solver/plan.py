@@ -1,0 +1,97 @@
+"""Private: the one pure function that decides: facts, wishes and catalog in, plan out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .._catalog.tables import load_catalog
+from .._errors import listing
+from .._steps.settings import read_settings, unselected_parts
+from .._steps.steps import derive_work
+from .alternatives import find_alternatives
+from .candidates import Situation
+from .choose import Chooser
+from .conflicts import Clash, find_conflicts
+from .describe import describe
+from .explain import reasons, sentence, warnings
+from .host import read_host
+from .pins import pinned_wishes
+from .problem import Problem
+from .spelling import read_flag, read_list
+from .wishes import VARIABLES
+
+Plan = dict[str, Any]
+UNPIN = "plan this host without the lock file or the uniform group"
+
+
+def empty_plan() -> Plan:
+    parts: Plan = {"feasible": True, "driver": None, "toolkits": [], "cudnn": None, "torch": None}
+    return {**parts, "reasons": [], "warnings": [], "conflicts": [], "alternatives": [], "steps": [], "work": {}}
+
+
+def read_problem(arguments: Mapping[str, Any]) -> Problem:
+    catalog = load_catalog(arguments.get("catalog"))
+    host = read_host(arguments.get("host") or {}, read_list(arguments.get("assume_cards")), catalog)
+    installable_only = read_flag(arguments.get("installable_only"), "installable_only")
+    situation = Situation(host, pinned_wishes(arguments, host, catalog), catalog, installable_only)
+    return Problem(situation, unselected_parts(arguments))
+
+
+def has_no_card(problem: Problem) -> bool:
+    """A what-if that does not mention cards may have any."""
+    host = problem.situation.host
+    return "gpus" in host.facts and not host.cards
+
+
+def _advice(clash: Clash, alternatives: list[dict[str, Any]]) -> str:
+    if alternatives:
+        settings = (
+            listing(f"{VARIABLES[name]} to {listing(value) if isinstance(value, list) else value}" for name, value in one.items())
+            for one in alternatives
+        )
+        return "set " + ", or ".join(settings)
+    if len(clash.obstacles) > 1 and clash.parts in (["gpu", "driver"], ["gpu", "kernel_module"]):
+        return "move one of these cards to another host, or bind it to vfio-pci"
+    if "driver" in clash.parts:
+        return f"if a driver is installed by other means, set {VARIABLES['driver']} to none"
+    return "leave one of these parts out with none"
+
+
+def conflict_plan(problem: Problem, arguments: Mapping[str, Any]) -> Plan:
+    def solves(change: Mapping[str, Any]) -> bool:
+        return Chooser(read_problem({**arguments, **change})).feasible()
+
+    clashes = find_conflicts(problem)
+    is_pinned = bool(problem.situation.wishes.origins)
+    alternatives = [] if is_pinned else find_alternatives(problem, clashes, unselected_parts(arguments), solves)
+    conflicts = [
+        {"parts": clash.parts, "message": sentence(f"{clash}: {UNPIN if is_pinned else _advice(clash, alternatives)}")}
+        for clash in clashes
+    ]
+    return {**empty_plan(), "feasible": False, "conflicts": conflicts, "alternatives": alternatives}
+
+
+def make_plan(arguments: Mapping[str, Any]) -> Plan:
+    """Takes the arguments of cuda_matrix. Raises InputError for one that cannot be read."""
+    problem = read_problem(arguments)
+    settings = read_settings(arguments)
+    host = problem.situation.host
+    if has_no_card(problem):
+        return {**empty_plan(), "no_gpu": True, "reasons": ["The host has no usable NVIDIA card."]}
+    assumptions = list(dict.fromkeys(card.assumption for card in host.cards if card.assumption))
+    if host.os_name and not host.system and not host.windows:
+        assumptions.append(f"{host.os_name} is not in the catalog: assuming that no repository has packages for it.")
+    choice = Chooser(problem).choose()
+    if choice is None:
+        return {**conflict_plan(problem, arguments), "warnings": assumptions}
+    uniform = arguments.get("uniform") or {}
+    if uniform.get("conflict"):
+        return {**empty_plan(), "feasible": False, "conflicts": [uniform["conflict"]], "warnings": assumptions}
+    return {
+        **empty_plan(),
+        **describe(choice, problem.situation),
+        "reasons": reasons(problem, choice),
+        "warnings": [*assumptions, *uniform.get("warnings", ()), *warnings(problem, choice)],
+        **derive_work(choice, problem.situation, settings),
+    }

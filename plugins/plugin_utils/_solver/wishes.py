@@ -1,0 +1,159 @@
+"""Private: all of a host's wishes, read from the arguments of cuda_matrix and checked against the catalog."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._catalog.tables import Catalog
+from .._errors import InputError, listing
+from .._version import Version, variant_of_cuda, version
+from .host import Host, msc_number
+from .spelling import AUTO, Wish, read_choice, read_flag, read_list, read_wish, unknown_version
+
+VARIABLES = {
+    "driver": "nvidia_driver_version",
+    "kernel_module": "nvidia_driver_module",
+    "driver_source": "nvidia_driver_source",
+    "toolkit": "cuda_toolkit_version",
+    "toolkit_source": "cuda_toolkit_source",
+    "gcc": "cuda_toolkit_gcc",
+    "msvc": "cuda_toolkit_msvc",
+    "cudnn": "cudnn_version",
+    "cudnn_source": "cudnn_source",
+    "torch": "torch_version",
+    "torch_source": "torch_source",
+    "python": "torch_python",
+    "torch_extensions": "torch_extensions",
+}
+PACKAGE_SOURCES = ("auto", "nvidia", "distro", "local_installer", "runfile")
+SOURCES = {
+    "driver": PACKAGE_SOURCES,
+    "toolkit": PACKAGE_SOURCES,
+    "cudnn": ("auto", "archive", "pypi", "package"),
+    "torch": ("auto", "pypi", "pytorch", "conda", "wheelhouse", "build"),
+}
+MAX_TOOLKITS = 8
+
+
+@dataclass(frozen=True)
+class Wishes:
+    driver: Wish
+    kernel_module: str
+    toolkits: tuple[Wish, ...]
+    gcc: Wish
+    msvc: range | None
+    cudnn: Wish
+    torch: Wish
+    python: Wish
+    sources: Mapping[str, str]
+    torch_extensions: bool
+    origins: Mapping[str, str] = field(default_factory=dict)
+
+    def asker(self, name: str) -> str:
+        """The variable behind a wish, or whatever pinned it."""
+        return self.origins.get(name, VARIABLES[name])
+
+
+def is_future(typed: Version, newest: Version) -> bool:
+    """Newer than the catalog, but near enough to be a release and not a slip of the finger."""
+    step = 100 if newest.major > 100 else 1
+    return typed[: len(newest)] > newest[: len(typed)] and typed.major <= newest.major + step and typed[1:2] < (1000,)
+
+
+def _checked(wish: Wish, variable: str, known: Sequence[Version]) -> Wish:
+    if wish.word == "named" and not any(wish._replace(cuda=None).accepts(number) for number in known):
+        if not (wish.version and is_future(wish.version, max(known))):
+            raise unknown_version(variable, wish, known)
+    return wish
+
+
+def _driver(value: Any, host: Host, catalog: Catalog) -> Wish:
+    def releases() -> list[Version]:
+        listed = [number for row in catalog.drivers for number in (row.newest_linux, row.newest_windows)]
+        listed += [number for row in catalog.toolkits for number in (row.paired_linux, row.paired_windows)]
+        return [*(number for number in listed if number), catalog.drivers[-1].branch]
+
+    wish = read_wish(value, VARIABLES["driver"], releases)
+    if wish.version and not catalog.branch(wish.version, host.windows_driver) and not _has(host.driver, wish):
+        branch = wish._replace(version=wish.version.first(1))
+        _checked(branch, VARIABLES["driver"], [row.branch for row in catalog.drivers])
+    return wish
+
+
+def _has(installed: Any, wish: Wish) -> bool:
+    return bool(installed) and wish.accepts(installed.version, wish.cuda)
+
+
+def _toolkits(value: Any, host: Host, catalog: Catalog) -> tuple[Wish, ...]:
+    variable = VARIABLES["toolkit"]
+    known = [row.version for row in catalog.toolkits]
+    by_nvcc = {row.nvcc: row.version for row in reversed(catalog.toolkits) if row.nvcc}
+    typed = read_list(value.strip("[] ") if isinstance(value, str) else value, r"[,;]|(?<=[0-9])\s+(?=[0-9])")
+    if len(typed) > MAX_TOOLKITS:
+        raise InputError(f"{variable} lists {len(typed)} toolkits, and the limit is {MAX_TOOLKITS}.")
+    wishes = [read_wish(item, variable, lambda: known) for item in typed]
+    wishes = [wish._replace(version=by_nvcc.get(wish.version, wish.version)) if wish.version else wish for wish in wishes]
+    wishes = list(dict.fromkeys(wishes))
+    series = [wish.version.series for wish in wishes if wish.version]
+    if len(wishes) > 1 and (len(series) < len(wishes) or len(set(series)) < len(series)):
+        raise InputError(f"{variable} lists {listing(wishes)}, but a list takes only versions, one of each series.")
+    return tuple(_checked(wish, variable, known + [part.version for part in host.toolkits]) for wish in wishes) or (AUTO,)
+
+
+def _torch(value: Any, host: Host, catalog: Catalog) -> Wish:
+    variable = VARIABLES["torch"]
+    known = list(dict.fromkeys(row.version for row in catalog.torch))
+    wish = read_wish(value, variable, lambda: known)
+    if _has(host.torch, wish):
+        return wish
+    _checked(wish, variable, known)
+    builds = sorted({row.cuda for row in catalog.torch if wish._replace(cuda=None).accepts(row.version)})
+    if wish.cuda and builds and wish.cuda not in builds:
+        variants = listing(map(variant_of_cuda, builds[-6:]))
+        raise InputError(f"{variable} is {wish}, which is no known build. The nearest are {variants}.")
+    return wish
+
+
+def _tool(value: Any, variable: str, known: Sequence[Version], parts: int) -> Wish:
+    wish = read_wish(value, variable, lambda: known)
+    if wish.version:
+        return _checked(wish._replace(version=wish.version.first(parts)), variable, known)
+    return AUTO
+
+
+def _msvc(value: Any, catalog: Catalog) -> range | None:
+    known = [version(f"{major}.{minor}") for major in (14, 19) for minor in range(10, 60)]
+    text = value.lower().replace("visual studio", "") if isinstance(value, str) else value
+    typed = read_wish(text, VARIABLES["msvc"], lambda: known).version
+    if typed is None:
+        return None
+    rows = [row for row in catalog.msvc if row.visual_studio == typed.text]
+    if rows:
+        return range(rows[0].first, rows[-1].last + 1)
+    if not catalog.msvc[0].first <= msc_number(typed) <= catalog.msvc[-1].last:
+        years = listing(dict.fromkeys(row.visual_studio for row in catalog.msvc), "or")
+        raise InputError(f'{VARIABLES["msvc"]} is {value!r}, but must be {years}, or a toolset such as "14.29".')
+    return range(msc_number(typed), msc_number(typed) + 1)
+
+
+def read_wishes(arguments: Mapping[str, Any], host: Host, catalog: Catalog) -> Wishes:
+    given = arguments.get
+    cudnn_releases = [*(part.version for part in host.cudnn), *dict.fromkeys(row.version for row in catalog.cudnn)]
+    cudnn = read_wish(given("cudnn"), VARIABLES["cudnn"], lambda: cudnn_releases)
+    return Wishes(
+        driver=_driver(given("driver"), host, catalog),
+        kernel_module=read_choice(given("kernel_module"), VARIABLES["kernel_module"], ("auto", "open", "proprietary")),
+        toolkits=_toolkits(given("toolkit"), host, catalog),
+        gcc=_tool(given("gcc"), VARIABLES["gcc"], catalog.gcc_releases, 1),
+        msvc=_msvc(given("msvc"), catalog),
+        cudnn=_checked(cudnn, VARIABLES["cudnn"], cudnn_releases),
+        torch=_torch(given("torch"), host, catalog),
+        python=_tool(given("python"), VARIABLES["python"], catalog.python_releases, 2),
+        sources={
+            part: read_choice(given(f"{part}_source"), VARIABLES[f"{part}_source"], choices)
+            for part, choices in SOURCES.items()
+        },
+        torch_extensions=read_flag(given("torch_extensions"), VARIABLES["torch_extensions"]),
+    )

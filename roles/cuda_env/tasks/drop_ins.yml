@@ -1,0 +1,15 @@
+---
+- name: Write the drop-ins
+  ansible.builtin.copy:
+    dest: "{{ item['path'] }}"
+    content: "{{ item['content'] }}"
+    mode: "{{ item['mode'] }}"
+  loop: "{{ __cuda_env_work['files'] }}"
+  loop_control:
+    label: "{{ item['path'] }}"
+
+- name: Load the drop-in in interactive shells that are no login shells
+  ansible.builtin.lineinfile:
+    path: "{{ item }}"
+    line: "{{ __cuda_env_work['hook'] }}"
+  loop: "{{ __cuda_env_work['startup_files'] }}"

@@ -1,0 +1,106 @@
+---
+argument_specs:
+  main:
+    short_description: Observe a host and work out the stack that fits
+    description: Changes nothing. Sets ansible_facts.gpu and gpu_plan_result.plan, and fails on a conflict.
+    options:
+      nvidia_driver_version:
+        description: auto, latest, keep, none, a branch such as "580", or a full version.
+        type: raw
+        default: auto
+      nvidia_driver_module:
+        description: auto, open or proprietary.
+        type: raw
+        default: auto
+      nvidia_driver_source:
+        description: auto or distro. A what-if also takes nvidia, local_installer and runfile.
+        type: raw
+        default: auto
+      gpu_reboot:
+        description: never, when_idle or when_needed.
+        type: raw
+        default: never
+      gpu_idle_command:
+        description: A shell command that ends with status 0 while the host is idle.
+        type: raw
+        default: ""
+      cuda_toolkit_version:
+        description: auto, latest, keep, none, a version, or a list whose first is the default.
+        type: raw
+        default: auto
+      cuda_toolkit_source:
+        description: auto or distro. A what-if also takes nvidia, local_installer and runfile.
+        type: raw
+        default: auto
+      cuda_toolkit_gcc:
+        description: The gcc for nvcc alone. The system compiler never changes.
+        type: raw
+        default: auto
+      cuda_toolkit_msvc:
+        description: The Visual Studio year or MSVC toolset, in a what-if for Windows.
+        type: raw
+        default: auto
+      cudnn_version:
+        description: auto, latest, keep, none or a version.
+        type: raw
+        default: auto
+      cudnn_source:
+        description: auto, archive or pypi. A what-if also takes package.
+        type: raw
+        default: auto
+      torch_version:
+        description: auto, latest, keep, none, a version, a build such as "2.7.1+cu126", or a range.
+        type: raw
+        default: auto
+      torch_source:
+        description: auto, pypi or pytorch. A what-if also takes conda, wheelhouse and build.
+        type: raw
+        default: auto
+      torch_python:
+        description: The Python version of torch's environment.
+        type: raw
+        default: auto
+      torch_path:
+        description: The environment, with bin/python in it.
+        type: raw
+        default: /opt/torch
+      torch_packages:
+        description: More requirements. torchvision and torchaudio get the versions that match.
+        type: raw
+        default: []
+      torch_extensions:
+        description: Whether nvcc must be of torch's CUDA major, so that extensions compile.
+        type: raw
+        default: false
+      gpu_mirrors:
+        description: Base URLs that replace the vendors', under nvidia, pytorch and pypi.
+        type: raw
+        default: {}
+      gpu_assume_cards:
+        description: Cards to plan for where none shows, as in an image build.
+        type: raw
+        default: []
+      gpu_host_description:
+        description: Any subset of the facts. The host is then a what-if, and is never contacted.
+        type: raw
+        default: {}
+      gpu_catalog:
+        description: The site's own catalog rows, by table.
+        type: raw
+        default: {}
+      gpu_uniform_group:
+        description: The inventory group whose hosts share one stack.
+        type: raw
+        default: ""
+      gpu_lock_file:
+        description: A lock file on the controller, whose versions become demands.
+        type: raw
+        default: ""
+      gpu_lock_host:
+        description: The entry of the lock file to use, if not the host's own.
+        type: raw
+        default: ""
+      gpu_lock_update:
+        description: Whether to write the lock file instead of following it.
+        type: raw
+        default: false

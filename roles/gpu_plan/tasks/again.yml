@@ -1,0 +1,6 @@
+---
+- name: Observe
+  ansible.builtin.import_tasks: observe.yml
+
+- name: Decide
+  ansible.builtin.import_tasks: decide.yml

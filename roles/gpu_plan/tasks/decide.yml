@@ -1,0 +1,12 @@
+---
+- name: Work out the stack that fits
+  gpulab.cuda.cuda_matrix:
+    request: "{{ __gpu_request }}"
+    uniform: "{{ __gpu_uniform['stacks'][inventory_hostname] | default({}) }}"
+    explain: "{{ __gpu_plan_explain | default('never') }}"
+  register: gpu_plan_result
+  when: __gpu_observed is not unreachable
+  # Where a report follows, a conflict is a status.
+  failed_when: >-
+    gpu_plan_result['plan'] is undefined
+    or not (gpu_plan_result['plan']['feasible'] or __gpu_will_report)

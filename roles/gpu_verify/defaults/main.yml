@@ -1,0 +1,3 @@
+---
+gpu_verify_level: device
+gpu_verify_user: nobody

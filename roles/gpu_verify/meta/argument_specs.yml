@@ -1,0 +1,15 @@
+---
+argument_specs:
+  main:
+    short_description: Prove the stack by using it
+    description: Changes nothing. Sets gpu_verify_result.checks, and fails when a check fails or could not
+      run.
+    options:
+      gpu_verify_level:
+        description: device, install (all that needs no card) or none.
+        type: raw
+        default: device
+      gpu_verify_user:
+        description: The unprivileged user who runs the checks.
+        type: raw
+        default: nobody

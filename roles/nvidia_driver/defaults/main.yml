@@ -1,0 +1,2 @@
+---
+nvidia_driver_reboot_timeout: 1200

@@ -1,0 +1,13 @@
+---
+- name: Observe and decide for this part alone
+  ansible.builtin.include_role:
+    name: gpulab.cuda.gpu_plan
+  vars:
+    __gpu_alone: [nvidia_driver]
+  when: not __gpu_orchestrated | default(false)
+
+- name: Carry out the steps
+  ansible.builtin.include_tasks: debian.yml
+  vars:
+    __nvidia_driver_work: "{{ gpu_plan_result['plan']['work']['nvidia_driver'] | default({}) }}"
+  when: "'nvidia_driver' in gpu_plan_result['plan']['work']"

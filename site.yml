@@ -1,0 +1,3 @@
+---
+- name: Run the site playbook of this checkout
+  ansible.builtin.import_playbook: playbooks/site.yml

@@ -1,0 +1,118 @@
+"""Starts and stops the hosts of a lab, and writes the inventory that reaches them."""
+
+import contextlib
+import json
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from .roots import CACHE, KEY, ensure_root, write
+
+CARDS = {"k80": ["102d", "102d"], "rtx3090": ["2204"], "rtx5090": ["2b85"], "nocard": []}
+SSH_OPTIONS = "-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=ERROR -o IdentitiesOnly=yes"
+BOOT_SECONDS = 90
+
+
+def lab_folder(lab):
+    return CACHE / "labs" / lab
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def start_host(folder, lower, owner):
+    """The host's name gives its cards: `k80`, or `k80-anything` for a second one."""
+    cards = CARDS[folder.name.split("-")[0]]
+    port = free_port()
+    for name in ("work", "root"):
+        (folder / name).mkdir(parents=True)
+    etc = folder / "upper/etc"
+    write(etc / "hostname", folder.name + "\n")
+    write(etc / "hosts", Path("/etc/hosts").read_text() + f"\n127.0.0.1 {folder.name}\n")
+    write(etc / "lab-cards", " ".join(cards) + "\n")
+    write(etc / "ssh/sshd_config.d/listen.conf", f"ListenAddress 127.0.0.1:{port}\n")
+    write(folder / "host.json", json.dumps({"lower": str(lower), "owner": owner, "port": port}))
+    with open(folder.with_suffix(".log"), "w") as log:
+        supervisor = subprocess.Popen(
+            ["unshare", "--mount", "--propagation", "private", sys.executable, "-m", "lab.supervisor", folder],
+            cwd=Path(__file__).parent.parent,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    write(folder / "supervisor.pid", str(supervisor.pid))
+    return port
+
+
+def ssh_command(port, user="admin"):
+    return ["ssh", *SSH_OPTIONS.split(), "-i", str(KEY), "-p", str(port), f"{user}@127.0.0.1"]
+
+
+def port_of(lab, host):
+    return json.loads((lab_folder(lab) / host / "host.json").read_text())["port"]
+
+
+def wait_for_ssh(folder, port):
+    deadline = time.monotonic() + BOOT_SECONDS
+    while subprocess.run([*ssh_command(port), "true"], capture_output=True, stdin=subprocess.DEVNULL).returncode:
+        if time.monotonic() > deadline or not folder.exists():
+            raise SystemExit(f"lab: {folder.name} did not boot:\n{folder.with_suffix('.log').read_text()}")
+        time.sleep(0.3)
+
+
+def inventory(ports):
+    settings = {
+        "ansible_host": "127.0.0.1",
+        "ansible_user": "admin",
+        "ansible_ssh_private_key_file": str(KEY),
+        "ansible_ssh_common_args": SSH_OPTIONS,
+        "ansible_python_interpreter": "/usr/bin/python3",
+    }
+    return {"all": {"hosts": {name: {**settings, "ansible_port": port} for name, port in ports.items()}}}
+
+
+def up(lab, names, owner, suite="bookworm"):
+    """Boots fresh hosts that live no longer than the process `owner`, and returns their inventory file."""
+    down(lab)
+    lower = ensure_root(suite)
+    folder = lab_folder(lab)
+    ports = {name: start_host(folder / name, lower, owner) for name in names}
+    for name, port in ports.items():
+        wait_for_ssh(folder / name, port)
+    write(folder / "inventory.json", json.dumps(inventory(ports), indent=2))
+    return folder / "inventory.json"
+
+
+def stop_supervisor(folder):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        pid = int((folder / "supervisor.pid").read_text())
+        handle = os.pidfd_open(pid)
+        # After a power cut the recorded id may belong to another process.
+        if os.fsencode(folder) in Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0"):
+            signal.pidfd_send_signal(handle, signal.SIGTERM)
+            select.select([handle], [], [])
+        os.close(handle)
+
+
+def down(lab):
+    folder = lab_folder(lab)
+    for pid_file in list(folder.glob("*/supervisor.pid")):
+        stop_supervisor(pid_file.parent)
+    subprocess.run(["rm", "-rf", "--one-file-system", folder], check=True)
+
+
+@contextlib.contextmanager
+def running(lab, names):
+    try:
+        yield up(lab, names, os.getpid())
+    finally:
+        down(lab)
