@@ -23,7 +23,11 @@ class ActionModule(Action):
         explain = read_choice(arguments.get("explain"), "explain", ("never", "changes", "always"))
         plan = make_plan(complete(arguments, variables))
         if not plan["feasible"]:
-            return {"failed": True, "plan": plan, "msg": " ".join(conflict["message"] for conflict in plan["conflicts"])}
+            return {
+                "failed": True,
+                "plan": plan,
+                "msg": " ".join(conflict["message"] for conflict in plan["conflicts"]),
+            }
         if explain == "always" or (explain == "changes" and plan["steps"]):
             Display().display(tell_plan(variables["inventory_hostname"], plan))
         if self._task.check_mode:

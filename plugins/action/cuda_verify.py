@@ -26,11 +26,18 @@ class ActionModule(Action):
         run = read_choice(arguments.get("run"), "run", ("always", "if_changed", "never"))
         result: Result = {"checks": []}
         if level != "none":
-            result = self._prove(arguments, variables, level, "never" if self._task.check_mode and run != "always" else run)
+            result = self._prove(
+                arguments, variables, level, "never" if self._task.check_mode and run != "always" else run
+            )
         if result.get("failed"):
             return result
         told = tell_checks(result["checks"], strict=run == "always")
-        return {**result, "level": level, "strict": run == "always", **({"failed": True, "msg": "\n".join(told)} if told else {})}
+        return {
+            **result,
+            "level": level,
+            "strict": run == "always",
+            **({"failed": True, "msg": "\n".join(told)} if told else {}),
+        }
 
     def _prove(self, arguments: Arguments, variables: Variables, level: str, run: str) -> Result:
         facts, plan = arguments.get("facts"), arguments.get("plan")

@@ -27,7 +27,9 @@ class ActionModule(Action):
             if not arguments.get("lock_file"):
                 raise InputError("gpu_lock_update is set, and gpu_lock_file is not. Set it to the path to write.")
             plans = {record["host"]: record["plan"] for record in of_this_run if record["plan"]}
-            entries = {name: lock_entry(plan) for name, plan in plans.items() if plan["feasible"] and not plan.get("no_gpu")}
+            entries = {
+                name: lock_entry(plan) for name, plan in plans.items() if plan["feasible"] and not plan.get("no_gpu")
+            }
             update_lock(controller_path(arguments["lock_file"]), entries)
             display.display(f"{len(entries)} hosts are locked in {controller_path(arguments['lock_file'])}")
         return {"folder": str(folder)}

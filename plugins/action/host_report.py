@@ -14,8 +14,12 @@ from ..plugin_utils._solver.spelling import read_choice, read_list
 def _failure(failure: Mapping[str, Any]) -> str:
     result = failure["result"]
     result = next((item for item in result.get("results", ()) if item.get("failed")), result)
-    output = [str(result[key]).strip().splitlines()[-8:] for key in ("stdout", "stderr", "module_stderr") if result.get(key)]
-    return "\n".join([f"{failure['task']}: {result.get('msg', 'failed')}", *(line for lines in output for line in lines)])
+    output = [
+        str(result[key]).strip().splitlines()[-8:] for key in ("stdout", "stderr", "module_stderr") if result.get(key)
+    ]
+    return "\n".join(
+        [f"{failure['task']}: {result.get('msg', 'failed')}", *(line for lines in output for line in lines)]
+    )
 
 
 class ActionModule(Action):

@@ -12,14 +12,16 @@ class ActionModule(Action):
     def act(self, arguments: Arguments, variables: Variables) -> Result:
         groups, hosts = variables["groups"], variables["hostvars"]
         asked = {plain_data(hosts[name].get("__gpu_uniform_group")) for name in variables["ansible_play_batch"]}
-        stacks = {}
+        stacks: Result = {}
         for group in sorted(filter(None, asked)):
             if group in groups:
                 stacks |= self._for_group(group, plain_data(groups[group]), hosts)
             else:
                 message = f"gpu_uniform_group is {group!r}, which is no inventory group.{did_you_mean(group, groups)}"
-                names = (name for name in variables["ansible_play_batch"] if hosts[name].get("__gpu_uniform_group") == group)
-                stacks |= dict.fromkeys(names, {"group": group, "error": message})
+                names = (
+                    name for name in variables["ansible_play_batch"] if hosts[name].get("__gpu_uniform_group") == group
+                )
+                stacks |= {name: {"group": group, "error": message} for name in names}
         return {"stacks": stacks}
 
     def _for_group(self, group: str, names: list[str], hosts: Variables) -> Result:
@@ -32,5 +34,7 @@ class ActionModule(Action):
                     requests[name] = complete(plain_data(variables["__gpu_request"]), variables)
         shared = share_stack(group, requests)
         if absent := [name for name in names if name not in requests]:
-            shared["warnings"].append(f"The uniform group {group} was planned without {listing(absent[:10])}, and may not suit them.")
+            shared["warnings"].append(
+                f"The uniform group {group} was planned without {listing(absent[:10])}, and may not suit them."
+            )
         return dict.fromkeys(requests, shared)

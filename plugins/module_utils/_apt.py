@@ -83,7 +83,7 @@ class Apt:
             write_atomically(
                 folder + "/package/DEBIAN/control",
                 f"Package: {name}\nVersion: 1\nArchitecture: all\nMaintainer: gpulab.cuda\n"
-                f"Provides: {', '.join(provides)}\nDescription: keeps the CUDA toolkit from pulling in another driver\n",
+                f"Provides: {', '.join(provides)}\nDescription: keeps CUDA from pulling in another driver\n",
             )
             built = self._run("dpkg-deb", "--build", folder + "/package", folder + "/package.deb")
             outcome = self._run(*APT_GET, "--no-remove", "install", folder + "/package.deb") if built.rc == 0 else built

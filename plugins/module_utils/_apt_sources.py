@@ -21,7 +21,9 @@ class Entry(NamedTuple):
 
 
 def _one_line_entries(text: str) -> Iterator[Entry]:
-    for options, uri, suite, rest in re.findall(r"^[ \t]*deb[ \t]+(?:\[(.*?)\][ \t]*)?(\S+)[ \t]+(\S+)([^#\n]*)", text, re.M):
+    for options, uri, suite, rest in re.findall(
+        r"^[ \t]*deb[ \t]+(?:\[(.*?)\][ \t]*)?(\S+)[ \t]+(\S+)([^#\n]*)", text, re.M
+    ):
         yield Entry(uri, suite, tuple(rest.split()), dict(re.findall(r"([\w-]+)=(\S+)", options)))
 
 
@@ -78,7 +80,9 @@ def components_drop_in(machine: Machine, codename: str, wanted: Sequence[str]) -
     blocks = []
     for entry, enabled in mirrors:
         lacking = " ".join(name for name in wanted if name not in enabled)
-        options = "".join(f"{field}: {entry.options[name]}\n" for name, field in MUST_AGREE.items() if name in entry.options)
+        options = "".join(
+            f"{field}: {entry.options[name]}\n" for name, field in MUST_AGREE.items() if name in entry.options
+        )
         if lacking:
             blocks.append(f"Types: deb\nURIs: {entry.uri}\nSuites: {entry.suite}\nComponents: {lacking}\n{options}")
     return "# Managed by gpulab.cuda.\n" + "\n".join(blocks) if blocks else ""

@@ -48,10 +48,14 @@ def _run_check(check: Check, user: pwd.struct_passwd, folder: str, timeout: floa
     return {"status": "passed", "detail": detail}
 
 
-def _verdict(check: Check, earlier: Sequence[Check], user: pwd.struct_passwd, folder: str, timeout: float) -> Dict[str, str]:
+def _verdict(
+    check: Check, earlier: Sequence[Check], user: pwd.struct_passwd, folder: str, timeout: float
+) -> Dict[str, str]:
     if check.get("verdict"):
         return dict(check["verdict"])
-    unmet = [result["id"] for result in earlier if result["id"] in check.get("needs", ()) and result["status"] != "passed"]
+    unmet = [
+        result["id"] for result in earlier if result["id"] in check.get("needs", ()) and result["status"] != "passed"
+    ]
     if unmet:
         return {"status": "not_run", "detail": f"{unmet[0]} did not pass"}
     return _run_check(check, user, folder, timeout)

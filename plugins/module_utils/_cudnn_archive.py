@@ -47,7 +47,9 @@ def _zip_members(path: str) -> Iterator[Member]:
         for entry in archive.infolist():
             is_link = stat.S_ISLNK(entry.external_attr >> 16) and entry.file_size < 4096
             link = archive.read(entry).decode("utf-8", "replace") if is_link else None
-            yield Member(entry.filename.replace("\\", "/"), entry.file_size, functools.partial(archive.open, entry), link)
+            yield Member(
+                entry.filename.replace("\\", "/"), entry.file_size, functools.partial(archive.open, entry), link
+            )
 
 
 def _all_members(path: str) -> Iterator[Member]:
@@ -71,7 +73,9 @@ def place_of(name: str) -> Optional[str]:
 def _refuse_unsafe(path: str, member: Member) -> None:
     escapes = member.name.startswith("/") or ".." in member.name.split("/")
     if escapes or (member.link and place_of(member.name) and not re.fullmatch(r"(\./)?(lib)?cudnn[\w.]*", member.link)):
-        raise HostError(f"{path} has an entry that leaves its folder, {member.name!r}, so it is no genuine cuDNN archive.")
+        raise HostError(
+            f"{path} has an entry that leaves its folder, {member.name!r}, so it is no genuine cuDNN archive."
+        )
     if re.search(r"cudnn\w*\.dll$", member.name, re.I):
         raise HostError(f"{path} is cuDNN for Windows, and this host needs the archive for Linux.")
 

@@ -35,7 +35,9 @@ def _check_checksum(src: str, checksum: str) -> None:
     typed = re.fullmatch(r"(?:(md5|sha1|sha256|sha512):\s*)?([0-9a-f]{32,128})", checksum.strip().lower())
     if not typed:
         raise HostError(f"checksum is {checksum!r}, but must look like sha256:<hexadecimal digits>.")
-    found = file_digest(src, typed.group(1) or {32: "md5", 40: "sha1", 128: "sha512"}.get(len(typed.group(2)), "sha256"))
+    found = file_digest(
+        src, typed.group(1) or {32: "md5", 40: "sha1", 128: "sha512"}.get(len(typed.group(2)), "sha256")
+    )
     if found != typed.group(2):
         raise HostError(f"{src} has the checksum {found}, and {typed.group(2)} was expected. Download it again.")
 
@@ -49,7 +51,9 @@ class Toolkit:
         self._folders = {"include": "include", "lib": "lib" if self._has("lib") and not self._has("lib64") else "lib64"}
         self.manifest: Optional[Manifest] = self._machine.json(self.path(MANIFEST))
         if self.manifest and self.manifest.get("format") != FORMAT:
-            raise HostError(f"{self.path(MANIFEST)} was written by a later release of gpulab.cuda. Upgrade the collection.")
+            raise HostError(
+                f"{self.path(MANIFEST)} was written by a later release of gpulab.cuda. Upgrade the collection."
+            )
 
     def path(self, name: str) -> str:
         return os.path.join(self.root, name)
@@ -69,7 +73,12 @@ class Toolkit:
         return bool(self.manifest and not damaged_files(self._machine, self.root, self.manifest))
 
     def cudnn_files(self) -> List[str]:
-        listed = (f"{folder}/{name}" for folder in self._folders.values() if self._has(folder) for name in os.listdir(self.path(folder)))
+        listed = (
+            f"{folder}/{name}"
+            for folder in self._folders.values()
+            if self._has(folder)
+            for name in os.listdir(self.path(folder))
+        )
         return sorted(name for name in listed if place_of(name))
 
     def save(self, manifest: Manifest) -> None:
@@ -108,9 +117,17 @@ def _is_merged(toolkit: Toolkit, src: str) -> bool:
 
 def _result(changed: bool, before: Optional[Manifest], after: Optional[Manifest]) -> Dict[str, Any]:
     def listing(manifest: Optional[Manifest]) -> str:
-        return "".join(f"{line}\n" for line in [f"cuDNN {manifest['version']}", *sorted(manifest["files"])]) if manifest else ""
+        return (
+            "".join(f"{line}\n" for line in [f"cuDNN {manifest['version']}", *sorted(manifest["files"])])
+            if manifest
+            else ""
+        )
 
-    return {"changed": changed, "version": after and after["version"], "diff": {"before": listing(before), "after": listing(after)}}
+    return {
+        "changed": changed,
+        "version": after and after["version"],
+        "diff": {"before": listing(before), "after": listing(after)},
+    }
 
 
 def _put_in_place(toolkit: Toolkit, manifest: Manifest, staging: str, lost_manifest: bool) -> None:
@@ -119,7 +136,9 @@ def _put_in_place(toolkit: Toolkit, manifest: Manifest, staging: str, lost_manif
     folders = {posixpath.dirname(name) for name in manifest["files"]}
     foreign = [] if toolkit.manifest or lost_manifest else present
     manifest["displaced"] = old["displaced"] or foreign
-    manifest["created"] = sorted({*old["created"], *(name for name in folders if not os.path.lexists(toolkit.path(name)))})
+    manifest["created"] = sorted(
+        {*old["created"], *(name for name in folders if not os.path.lexists(toolkit.path(name)))}
+    )
     toolkit.save({**manifest, "files": {**old["files"], **manifest["files"]}, "complete": False})
     _set_aside(toolkit, manifest["displaced"])
     for name in set(present if lost_manifest else old["files"]) - set(manifest["files"]):
@@ -145,7 +164,9 @@ def _set_aside(toolkit: Toolkit, names: List[str]) -> None:
 def _manifest_for(toolkit: Toolkit, src: str, unpacked: Unpacked) -> Manifest:
     needed = toolkit.cuda_major()
     if needed and unpacked.cuda and needed != unpacked.cuda:
-        raise HostError(f"{src} is cuDNN for CUDA {unpacked.cuda}, and {toolkit.root} is CUDA {needed}. Use that build.")
+        raise HostError(
+            f"{src} is cuDNN for CUDA {unpacked.cuda}, and {toolkit.root} is CUDA {needed}. Use that build."
+        )
     return {
         "format": FORMAT,
         "complete": True,

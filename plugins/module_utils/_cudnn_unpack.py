@@ -26,7 +26,9 @@ class Unpacked:
             for member in members(src):
                 self._take(member)
         except UNREADABLE as error:
-            raise HostError(f"{src} is cut off, or is no .tgz, .tar.xz, .zip or wheel ({error}). Download it again.") from error
+            raise HostError(
+                f"{src} is cut off, or is no .tgz, .tar.xz, .zip or wheel ({error}). Download it again."
+            ) from error
         self.cuda = self.cuda or cuda_major(os.path.basename(src))
         self._add_links()
         if not self.version or self._target("lib/libcudnn.so") is None:

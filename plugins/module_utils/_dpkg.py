@@ -47,7 +47,8 @@ class Database:
         self.packages = {
             entry["package"]: entry
             for entry in listed
-            if entry["status"].split()[-1] not in ("not-installed", "config-files") and entry.get("architecture") != "i386"
+            if entry["status"].split()[-1] not in ("not-installed", "config-files")
+            and entry.get("architecture") != "i386"
         }
         self._providers = {
             name: entry["package"] for entry in self.packages.values() for (name,) in _names(entry.get("provides", ""))
@@ -92,7 +93,9 @@ class Database:
                 "file": self._lost_file(package),
                 "dependency": self._lost_dependency(name, seen[part]),
             }
-            found += [{"package": name, "part": part, "fault": kind, "detail": what} for kind, what in faults.items() if what]
+            found += [
+                {"package": name, "part": part, "fault": kind, "detail": what} for kind, what in faults.items() if what
+            ]
         return found
 
 

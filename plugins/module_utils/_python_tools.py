@@ -25,7 +25,11 @@ def pip(python: str, index: Optional[str], what: str, *arguments: str) -> None:
     own_python = TOOLS + "/bin/python"
     if run_program([own_python, "-m", "pip", "--version"]).rc != 0:
         must_run("make an environment for pip and uv", python, "-m", "venv", "--clear", TOOLS)
-    settings = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_CACHE_DIR": "1", **({"PIP_INDEX_URL": index} if index else {})}
+    settings = {
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+        "PIP_NO_CACHE_DIR": "1",
+        **({"PIP_INDEX_URL": index} if index else {}),
+    }
     must_run(what, own_python, "-m", "pip", *arguments, environment=settings)
 
 
@@ -48,4 +52,7 @@ def download_wheel(options: Mapping[str, Any]) -> Dict[str, Any]:
         arguments = ("download", "--no-deps", "--only-binary=:all:", "--dest", folder, f"{name}=={version}")
         pip(options["python"], options["index"], f"download {name} {version}", *arguments)
         (wheel,) = os.listdir(folder)
-        return {"changed": True, "path": shutil.move(os.path.join(folder, wheel), os.path.join(_paths.DOWNLOADS, wheel))}
+        return {
+            "changed": True,
+            "path": shutil.move(os.path.join(folder, wheel), os.path.join(_paths.DOWNLOADS, wheel)),
+        }

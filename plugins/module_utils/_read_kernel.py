@@ -16,7 +16,9 @@ def _natural(release: str) -> List[int]:
 
 
 def _module_files(machine: Machine, release: str) -> List[str]:
-    listed = re.findall(r"^([^:\n]*/nvidia[^/:\n]*\.ko[^:\n]*):", machine.read(f"/lib/modules/{release}/modules.dep") or "", re.M)
+    listed = re.findall(
+        r"^([^:\n]*/nvidia[^/:\n]*\.ko[^:\n]*):", machine.read(f"/lib/modules/{release}/modules.dep") or "", re.M
+    )
     return [f"/lib/modules/{release}/{path}" for path in listed]
 
 
@@ -66,7 +68,9 @@ def read_kernels(machine: Machine, running: str) -> Dict[str, Any]:
     """The boot loader's default is taken to be the newest kernel."""
     images = [os.path.basename(path)[len("vmlinuz-") :] for path in machine.glob("/boot/vmlinuz-[0-9]*")]
     newest = max((release for release in images if "rescue" not in release), key=_natural, default=running)
-    releases = [running] if _natural(newest) <= _natural(running) and running in [*images, newest] else [running, newest]
+    releases = (
+        [running] if _natural(newest) <= _natural(running) and running in [*images, newest] else [running, newest]
+    )
     return {
         "kernels": [_kernel(machine, release) for release in releases],
         "alternatives": {name: _alternative(machine, name) for name in ("nvidia", "glx")},

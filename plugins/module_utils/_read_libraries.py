@@ -37,7 +37,12 @@ def _cudnn(machine: Machine, root: str) -> Optional[Dict[str, Any]]:
     manifest = machine.json(f"{root}/{MANIFEST}")
     if isinstance(manifest, dict) and manifest.get("version"):
         damaged = damaged_files(machine, root, manifest)
-        return {"path": root, "managed": True, "damaged": damaged, **{key: manifest.get(key) for key in ("version", "source", "cuda")}}
+        return {
+            "path": root,
+            "managed": True,
+            "damaged": damaged,
+            **{key: manifest.get(key) for key in ("version", "source", "cuda")},
+        }
     escaped = glob.escape(root)
     headers = (machine.read(path) or "" for pattern in HEADERS for path in machine.glob(f"{escaped}/{pattern}"))
     libraries = [path for folder in LIBRARIES for path in machine.glob(f"{escaped}/{folder}/libcudnn.so.*")]
@@ -52,7 +57,7 @@ def _cudnn(machine: Machine, root: str) -> Optional[Dict[str, Any]]:
 def read_libraries(machine: Machine) -> Dict[str, Any]:
     toolkits = _toolkits(machine)
     chosen = re.search(r"^default_cuda_home=(.+)$", machine.read(_paths.PROFILE) or "", re.M)
-    roots = sorted({_paths.DISTRO_TOOLKIT, *(toolkit["path"] for toolkit in toolkits)}) + ["/usr"]
+    roots = [*sorted({_paths.DISTRO_TOOLKIT, *(toolkit["path"] for toolkit in toolkits)}), "/usr"]
     return {
         "toolkits": toolkits,
         "default_toolkits": [chosen.group(1).strip("'") if chosen else None, machine.resolve("/usr/local/cuda")],

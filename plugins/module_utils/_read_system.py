@@ -41,8 +41,12 @@ def _programs(machine: Machine, default: str, suffix: str) -> List[str]:
 
 
 def _compilers(machine: Machine) -> List[Dict[str, str]]:
-    answers = ((path, machine.run([path, "-dumpfullversion", "-dumpversion"])) for path in _programs(machine, "gcc", r"-\d+"))
-    return [{"name": "gcc", "version": answer.stdout.strip(), "path": path} for path, answer in answers if answer.rc == 0]
+    answers = (
+        (path, machine.run([path, "-dumpfullversion", "-dumpversion"])) for path in _programs(machine, "gcc", r"-\d+")
+    )
+    return [
+        {"name": "gcc", "version": answer.stdout.strip(), "path": path} for path, answer in answers if answer.rc == 0
+    ]
 
 
 def _pythons(machine: Machine) -> List[Dict[str, str]]:
@@ -89,7 +93,9 @@ def read_own_files(machine: Machine) -> Dict[str, Any]:
     startup_files = ((path, machine.read(path)) for path in _paths.SHELL_STARTUP_FILES)
     return {
         "files": {path: _managed_file(machine, path) for path in _paths.MANAGED_FILES},
-        "shell_hooks": {path: _paths.SHELL_HOOK in text.splitlines() for path, text in startup_files if text is not None},
+        "shell_hooks": {
+            path: _paths.SHELL_HOOK in text.splitlines() for path, text in startup_files if text is not None
+        },
         "fish": machine.exists(os.path.dirname(_paths.FISH_PROFILE)),
         "persistenced": machine.run(["systemctl", "is-enabled", PERSISTENCED]).stdout.strip() or None,
         "state": machine.json(_paths.STATE),

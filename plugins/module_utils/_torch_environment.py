@@ -57,7 +57,9 @@ class Builder:
         self._record(path)
 
     def _record(self, path: str) -> None:
-        scripts = [f"bin/{name}" for name in sorted(os.listdir(path + "/bin")) if name.startswith(("python", "activate"))]
+        scripts = [
+            f"bin/{name}" for name in sorted(os.listdir(path + "/bin")) if name.startswith(("python", "activate"))
+        ]
         record = {
             "format": 1,
             "torch": self._options["describes"],

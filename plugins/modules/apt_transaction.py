@@ -64,7 +64,10 @@ from ..module_utils._machine import Machine
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
-            **{name: {"type": "list", "elements": "str", "default": []} for name in ("packages", "reinstall", "components")},
+            **{
+                name: {"type": "list", "elements": "str", "default": []}
+                for name in ("packages", "reinstall", "components")
+            },
             "mend": {"type": "bool", "default": False},
             "driver": {"type": "str"},
             "placeholder": {"type": "dict"},

@@ -31,11 +31,20 @@ def facts_of(described: Any, variables: Variables) -> Any:
 def complete(arguments: Arguments, variables: Variables) -> Arguments:
     facts = facts_of(arguments.get("host"), variables)
     if isinstance(facts, Mapping):
-        facts = {**facts, **{fact: arguments[name] for name, fact in (("cards", "gpus"), ("os", "os")) if arguments.get(name)}}
+        facts = {
+            **facts,
+            **{fact: arguments[name] for name, fact in (("cards", "gpus"), ("os", "os")) if arguments.get(name)},
+        }
     mappings = {name: _from_text(arguments.get(name), name) for name in ("mirrors", "catalog")}
     completed = {**arguments, **mappings, "host": facts}
     has_no_card = isinstance(facts, Mapping) and facts.get("gpus") == [] and not arguments.get("assume_cards")
-    if arguments.get("lock_file") and not has_no_card and not read_flag(arguments.get("lock_update"), "gpu_lock_update"):
+    if (
+        arguments.get("lock_file")
+        and not has_no_card
+        and not read_flag(arguments.get("lock_update"), "gpu_lock_update")
+    ):
         path = controller_path(arguments["lock_file"])
-        completed["lock"] = locked(_read_lock(path), path, str(arguments.get("lock_host") or variables["inventory_hostname"]))
+        completed["lock"] = locked(
+            _read_lock(path), path, str(arguments.get("lock_host") or variables["inventory_hostname"])
+        )
     return completed

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import select
 import signal
 import socket
@@ -16,6 +17,7 @@ from .roots import CACHE, KEY, ensure_root, write
 CARDS = {"k80": ["102d", "102d"], "rtx3090": ["2204"], "rtx5090": ["2b85"], "nocard": []}
 SSH_OPTIONS = "-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=ERROR -o IdentitiesOnly=yes"
 BOOT_SECONDS = 90
+WISHES = Path(__file__).with_name("wishes.yml")
 
 
 def lab_folder(lab):
@@ -105,14 +107,16 @@ def stop_supervisor(folder):
 
 def down(lab):
     folder = lab_folder(lab)
+    if not re.fullmatch(r"[A-Za-z0-9-]+", lab):
+        raise SystemExit(f"lab: {lab!r} cannot name a lab: use letters, digits and hyphens")
     for pid_file in list(folder.glob("*/supervisor.pid")):
         stop_supervisor(pid_file.parent)
     subprocess.run(["rm", "-rf", "--one-file-system", folder], check=True)
 
 
 @contextlib.contextmanager
-def running(lab, names):
+def running(lab, names, suite="bookworm"):
     try:
-        yield up(lab, names, os.getpid())
+        yield up(lab, names, os.getpid(), suite)
     finally:
         down(lab)

@@ -63,6 +63,7 @@ def add_simulation(root):
     run("gcc", "-shared", "-fPIC", f'-DRELEASE="{release}"', "-o", f"{root}{library}", GUEST / "uname.c")
     write(root / "etc/ld.so.preload", library + "\n")
     shutil.copy(GUEST / "lab_kernel.py", root / "usr/local/sbin/lab-kernel")
+    shutil.copy(GUEST / "lab-files", root / "usr/local/bin")
     shutil.copy(GUEST / "lab-kernel.service", root / "etc/systemd/system")
     run("chroot", root, "systemctl", "enable", "lab-kernel.service")
     run("chroot", root, "systemctl", "mask", "apt-daily.timer", "apt-daily-upgrade.timer", "fstrim.timer")

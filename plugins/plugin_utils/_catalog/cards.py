@@ -54,12 +54,16 @@ def _spellings(name: str) -> list[str]:
 def _names(catalog: Catalog) -> list[tuple[str, str, Chip]]:
     products = [(row.name, catalog.chips[row.chip]) for row in catalog.cards.values()]
     products += [(chip.products, chip) for chip in catalog.chips.values()]
-    return [(f" {' '.join(_tokens(name))} ", name, chip) for full, chip in products for name in _spellings(full) if name]
+    return [
+        (f" {' '.join(_tokens(name))} ", name, chip) for full, chip in products for name in _spellings(full) if name
+    ]
 
 
 def _named(typed: Tokens, catalog: Catalog) -> list[tuple[str, Chip]]:
     wanted = f" {' '.join(typed)} "
-    found = [(words.split(wanted, 1)[1].split(), name, chip) for words, name, chip in _names(catalog) if wanted in words]
+    found = [
+        (words.split(wanted, 1)[1].split(), name, chip) for words, name, chip in _names(catalog) if wanted in words
+    ]
     if any(not rest for rest, _name, _chip in found):
         found = [entry for entry in found if not entry[0] or entry[0][0] in GENERATION_WORDS]
     return [(name, chip) for _rest, name, chip in sorted(found, key=lambda entry: (len(entry[0]), len(entry[1])))]

@@ -188,7 +188,7 @@ def _readers(shape: type) -> dict[str, Callable[[Any], Any]]:
 
 
 def read_row(shape: type[Row], cells: Mapping[str, Any], where: str) -> Row:
-    readers = _readers(shape)
+    readers = _readers(typing.cast(type, shape))
     values = {}
     for column, cell in cells.items():
         if column not in readers:

@@ -50,7 +50,7 @@ def shipped_rows(name: str) -> list[Any]:
 def _site_rows(site: Any) -> dict[str, list[Any]]:
     if not isinstance(site, Mapping):
         raise InputError(f"gpu_catalog is {site!r}, but must map table names ({', '.join(TABLES)}) to lists of rows.")
-    tables = {}
+    tables: dict[str, list[Any]] = {}
     for name, records in site.items():
         if name not in TABLES:
             raise InputError(f"gpu_catalog has no table {name!r}.{did_you_mean(str(name), TABLES)}")

@@ -35,7 +35,9 @@ def bus_address(text: str | None) -> str | None:
     return f"{int(found.group(1), 16):04x}:{found.group(2)}" if found else None
 
 
-def _card(bus_id: str | None, device_id: str | None, name: str | None, uuid: str | None, memory: str | None) -> dict[str, Any]:
+def _card(
+    bus_id: str | None, device_id: str | None, name: str | None, uuid: str | None, memory: str | None
+) -> dict[str, Any]:
     device = re.fullmatch(r"(?:0x)?([0-9a-f]{4})10de", (device_id or "").strip().lower())
     mebibytes = re.match(r"\s*(\d+) MiB", memory or "")
     return {
@@ -80,7 +82,9 @@ def _from_text(text: str) -> DriverView | None:
 def read_smi(output: str, capabilities: str = "") -> DriverView | None:
     """Reads `nvidia-smi -q -x` or `nvidia-smi -q`. None where the text is neither."""
     view = _from_xml(output) or _from_text(output)
-    by_address = {bus_address(bus_id): number for bus_id, number in re.findall(r"^(\S+), *(\d+\.\d+)\s*$", capabilities, re.M)}
+    by_address = {
+        bus_address(bus_id): number for bus_id, number in re.findall(r"^(\S+), *(\d+\.\d+)\s*$", capabilities, re.M)
+    }
     for gpu in view.gpus if view else ():
         gpu["compute_capability"] = by_address.get(gpu["address"])
     return view
@@ -93,7 +97,9 @@ def read_nvml(output: str) -> DriverView | None:
         return None
     gpus = [
         {
-            **_card(gpu["bus_id"], gpu["device_id"], gpu["name"], gpu["uuid"], f"{(gpu['memory'] or 0) >> 20 or ''} MiB"),
+            **_card(
+                gpu["bus_id"], gpu["device_id"], gpu["name"], gpu["uuid"], f"{(gpu['memory'] or 0) >> 20 or ''} MiB"
+            ),
             "compute_capability": ".".join(map(str, gpu["capability"] or ())) or None,
         }
         for gpu in answer["gpus"]

@@ -75,7 +75,11 @@ def _tools(facts: Facts, readings: Facts, view: DriverView | None) -> Iterator[F
     elif not readings["smi_path"] and facts["gpus"]:
         yield Finding("nvidia_smi_missing", "warning", "driver", "nvidia-smi is not installed.", RUN_SITE)
     seen = {gpu["address"] for gpu in view.gpus} if view else None
-    if unseen := [gpu for gpu in facts["gpus"] if seen is not None and gpu["bound_driver"] == "nvidia" and gpu["address"] not in seen]:
+    if unseen := [
+        gpu
+        for gpu in facts["gpus"]
+        if seen is not None and gpu["bound_driver"] == "nvidia" and gpu["address"] not in seen
+    ]:
         yield Finding("card_not_seen", "error", "driver", f"The driver does not list {_names(unseen)}.", fix)
 
 
@@ -84,7 +88,9 @@ def _damage(facts: Facts) -> Iterator[Finding]:
     for part in ("driver", "toolkit"):
         faults = [fault for fault in facts["managed"]["damaged_packages"] if fault["part"] == part]
         if faults:
-            told = "; ".join(f"{fault['package']} {wording[fault['fault']].format(fault['detail'])}" for fault in faults[:3])
+            told = "; ".join(
+                f"{fault['package']} {wording[fault['fault']].format(fault['detail'])}" for fault in faults[:3]
+            )
             yield Finding("package_damaged", "error", part, f"Of the {part}'s packages, {told}.", RUN_SITE)
     for cudnn in facts["cudnn"]:
         if cudnn["damaged"]:

@@ -24,7 +24,20 @@ TEGRA_BOARDS |= {"tegra234": "Jetson AGX Orin", "tegra264": "Jetson Thor"}
 DKMS_PACKAGE = re.compile(r"nvidia(-open|-tesla(?:-\d+)?|-legacy-\d+xx)?-kernel-dkms")
 OTHER_MODULE_PACKAGE = re.compile(r"nvidia-(kernel-open-dkms|dkms.*)|linux-modules-nvidia-.*")
 # What the steps and checks compare with the goal.
-MANAGED = ("kernels", "alternatives", "packages", "damaged_packages", "components", "files", "shell_hooks", "fish", "persistenced", "state", "proof", "stamp")
+MANAGED = (
+    "kernels",
+    "alternatives",
+    "packages",
+    "damaged_packages",
+    "components",
+    "files",
+    "shell_hooks",
+    "fish",
+    "persistenced",
+    "state",
+    "proof",
+    "stamp",
+)
 
 
 def _named(gpu: Facts, catalog: Catalog) -> Facts:
@@ -51,8 +64,8 @@ def _gpus(readings: Readings, views: list[DriverView], catalog: Catalog) -> list
             gpu = gpus.setdefault(seen["address"], {"bound_driver": "nvidia"})
             gpu.update({key: value for key, value in seen.items() if value is not None and key not in gpu})
     if not gpus and readings.get("tegra"):
-        boards = (name for chip, name in TEGRA_BOARDS.items() if chip in readings["tegra"])
-        gpus = {None: {"name": name, "bound_driver": None} for name in boards}
+        board = next((name for chip, name in TEGRA_BOARDS.items() if chip in readings["tegra"]), None)
+        gpus = {None: {"name": board, "bound_driver": None}} if board else {}
     blank = {"pci_id": None, "name": None, "uuid": None, "memory_mib": None}
     return [
         _named({**blank, **gpu, "address": address, "usable": gpu["bound_driver"] not in PASSTHROUGH_DRIVERS}, catalog)
@@ -85,14 +98,20 @@ def _driver(readings: Readings, view: DriverView | None, proc: DriverView) -> Fa
     package = _module_package(readings, loaded)
     running = readings["kernels"][0]
     modules = running["modules"]
-    module = modules.get(f"nvidia-{debian_branch_folder(package or '')}") or next(iter(modules.values()), {})
+    module: Readings = modules.get(f"nvidia-{debian_branch_folder(package or '')}") or next(iter(modules.values()), {})
     entry = readings["packages"].get(package, {})
     packaged = leading_version(entry["version"].split(":")[-1]) if package and "dkms" in package else None
     version = packaged.text if packaged else module.get("version") or loaded
     if not version:
         return None
-    flavours = (package and "-open" in package, "MIT" in module.get("license", ""), version == loaded and "Open Kernel" in (readings["proc_version"] or ""))
-    source = ("nvidia" if entry["by_nvidia"] else "distro") if package else "runfile" if readings["runfile_driver"] else None
+    flavours = (
+        package and "-open" in package,
+        "MIT" in module.get("license", ""),
+        version == loaded and "Open Kernel" in (readings["proc_version"] or ""),
+    )
+    source = (
+        ("nvidia" if entry["by_nvidia"] else "distro") if package else "runfile" if readings["runfile_driver"] else None
+    )
     return {
         "version": version,
         "loaded_version": loaded,
@@ -101,7 +120,9 @@ def _driver(readings: Readings, view: DriverView | None, proc: DriverView) -> Fa
         "package": package,
         "cuda": view.cuda if view else None,
         # Without its own kernel (WSL, a container) a host has no module to keep on disk.
-        "on_disk": bool(source or module or not running["installed"] or readings["system"]["wsl"] or readings.get("tegra")),
+        "on_disk": bool(
+            source or module or not running["installed"] or readings["system"]["wsl"] or readings.get("tegra")
+        ),
     }
 
 
@@ -116,7 +137,9 @@ def _toolkit(raw: Readings, packages: Mapping[str, Any], catalog: Catalog) -> Fa
     claimed = [(raw["version_json"] or {}).get("version"), *re.findall(r"\d+\.\d+\.\d+", package.get("version", ""))]
     # The third number of these is an update, a build or a date; only one that names a known release is believed.
     releases = [row for row in catalog.toolkits if row.version.series.text == series]
-    known = [row for row in releases if row.version.text in claimed] or [row for row in releases if str(row.nvcc) == nvcc]
+    known = [row for row in releases if row.version.text in claimed] or [
+        row for row in releases if str(row.nvcc) == nvcc
+    ]
     by_nvidia = "nvidia" if f"cuda-nvcc-{suffix}" in packages else None
     return {
         "series": series,
@@ -129,7 +152,10 @@ def _toolkit(raw: Readings, packages: Mapping[str, Any], catalog: Catalog) -> Fa
 
 def _toolkits(readings: Readings, catalog: Catalog) -> list[Facts]:
     toolkits = [toolkit for raw in readings["toolkits"] if (toolkit := _toolkit(raw, readings["packages"], catalog))]
-    paths = [toolkit["path"] for toolkit in sorted(toolkits, key=lambda one: leading_version(one["series"]) or (), reverse=True)]
+    paths = [
+        toolkit["path"]
+        for toolkit in sorted(toolkits, key=lambda one: leading_version(one["series"]) or (), reverse=True)
+    ]
     default = next((path for path in [*readings["default_toolkits"], *paths] if path in paths), None)
     return [{**toolkit, "default": toolkit["path"] == default} for toolkit in toolkits]
 
@@ -148,13 +174,21 @@ def _torch(raw: Readings | None) -> Facts | None:
         return None
     assigned = dict(re.findall(r"^(__version__|cuda)\b[^=\n]*= *['\"](.+)['\"]", raw["version_py"] or "", re.MULTILINE))
     version, cuda = leading_version(assigned.get("__version__")), leading_version(assigned.get("cuda"))
-    found = {"version": version.text, "variant": variant_of_cuda(cuda) if cuda else "cpu"} if version else raw["recorded"]
+    found = (
+        {"version": version.text, "variant": variant_of_cuda(cuda) if cuda else "cpu"} if version else raw["recorded"]
+    )
     if not found:
         return None
     # Official wheels never carry a suffix such as a0+git1234.
     is_local_build = bool(re.search(r"\da\d|git", assigned.get("__version__", "")))
     source = "conda" if raw["conda"] else "build" if is_local_build else (raw["recorded"] or {}).get("source")
-    return {"version": found["version"], "variant": found["variant"], "python": raw["python"], "path": raw["path"], "source": source}
+    return {
+        "version": found["version"],
+        "variant": found["variant"],
+        "python": raw["python"],
+        "path": raw["path"],
+        "source": source,
+    }
 
 
 def interpret(readings: Readings, catalog: Catalog) -> Facts:

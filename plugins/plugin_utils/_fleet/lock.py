@@ -48,7 +48,9 @@ def read_lock(path: Path) -> dict[str, Entry]:
     """Every value is read as text, so an unquoted 2.10 stays 2.10."""
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"The lock file {path} is larger than the limit of 10 MB. Is gpu_lock_file the right path?")
+            raise InputError(
+                f"The lock file {path} is larger than the limit of 10 MB. Is gpu_lock_file the right path?"
+            )
         document = yaml.load(path.read_bytes(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
     except OSError as error:
         raise InputError(f"The lock file {path} cannot be read: {error.strerror}. {REWRITE}") from error
@@ -56,12 +58,19 @@ def read_lock(path: Path) -> dict[str, Entry]:
         raise InputError(f"The lock file {path} is not valid YAML: {' '.join(str(error).split())}") from error
     hosts = document.get("hosts") if isinstance(document, dict) else None
     if not isinstance(hosts, dict) or not all(isinstance(entry, dict) for entry in hosts.values()):
-        raise InputError(f"{path} is no lock file: it needs `format` and `hosts`, with a mapping for each host. {REWRITE}")
+        raise InputError(
+            f"{path} is no lock file: it needs `format` and `hosts`, with a mapping for each host. {REWRITE}"
+        )
     if document.get("format") != str(FORMAT):
-        raise InputError(f"The lock file {path} has format {document.get('format')}, and this release reads {FORMAT}. Upgrade the collection.")
+        raise InputError(
+            f"The lock file {path} has format {document.get('format')}, and this release reads {FORMAT}. "
+            "Upgrade the collection."
+        )
     for host, entry in hosts.items():
         for name in entry.keys() - VARIABLES.keys():
-            raise InputError(f"The lock file {path} has the unknown key {name!r} for {host}.{did_you_mean(name, VARIABLES)}")
+            raise InputError(
+                f"The lock file {path} has the unknown key {name!r} for {host}.{did_you_mean(name, VARIABLES)}"
+            )
     return hosts
 
 
@@ -79,5 +88,7 @@ def update_lock(path: Path, entries: Mapping[str, Entry]) -> bool:
     before = read_lock(path) if path.exists() else None
     hosts = dict(sorted({**(before or {}), **entries}.items()))
     if hosts != before:
-        write_atomically(str(path), yaml.safe_dump({"format": FORMAT, "hosts": hosts}, sort_keys=False, explicit_start=True))
+        write_atomically(
+            str(path), yaml.safe_dump({"format": FORMAT, "hosts": hosts}, sort_keys=False, explicit_start=True)
+        )
     return hosts != before

@@ -18,7 +18,22 @@ from .._solver.search import distinct
 
 SHARED = ("driver", "torch", "toolkit", "cudnn")
 # All that the solver reads of the facts. Hosts that agree in these are solved once.
-DECISIVE_FACTS = ("os", "arch", "kernel", "glibc", "wsl", "jetson", "secure_boot", "dkms_key_enrolled", "compilers", "pythons", "driver", "toolkits", "cudnn", "torch")
+DECISIVE_FACTS = (
+    "os",
+    "arch",
+    "kernel",
+    "glibc",
+    "wsl",
+    "jetson",
+    "secure_boot",
+    "dkms_key_enrolled",
+    "compilers",
+    "pythons",
+    "driver",
+    "toolkits",
+    "cudnn",
+    "torch",
+)
 
 Arguments = Mapping[str, Any]
 
@@ -57,7 +72,9 @@ class GroupProblem(Problem):
     def __init__(self, members: Sequence[Member], required: str | None = None) -> None:
         self._members = members
         self.situation = members[0].problem.situation
-        self.slots = [self._shared_slot(role, role == required) for role in SHARED if any(role in one.slots for one in members)]
+        self.slots = [
+            self._shared_slot(role, role == required) for role in SHARED if any(role in one.slots for one in members)
+        ]
 
     def _shared_slot(self, role: str, required: bool) -> Slot:
         sharing = [member for member in self._members if role in member.slots]
@@ -91,7 +108,9 @@ def _alike(arguments: Arguments) -> Hashable:
         return json.dumps(arguments, sort_keys=True, default=str)
     cards = sorted({(gpu["pci_id"] or "", gpu["name"] or "", gpu["usable"]) for gpu in facts["gpus"]})
     is_foreign = bool(facts["torch_environment"]) and not facts["torch_environment"]["ours"]
-    return json.dumps([{**arguments, "host": None}, cards, is_foreign, [facts.get(key) for key in DECISIVE_FACTS]], default=str)
+    return json.dumps(
+        [{**arguments, "host": None}, cards, is_foreign, [facts.get(key) for key in DECISIVE_FACTS]], default=str
+    )
 
 
 def _members(requests: Mapping[str, Arguments]) -> tuple[list[Member], list[str]]:
@@ -126,7 +145,10 @@ def _preventing(members: Sequence[Member], role: str | None) -> list[Member]:
 
 
 def _told(members: Sequence[Member]) -> str:
-    return listing(f"{listing(one.names[:5])} ({listing(card.name for card in one.problem.situation.host.cards)})" for one in members)
+    return listing(
+        f"{listing(one.names[:5])} ({listing(card.name for card in one.problem.situation.host.cards)})"
+        for one in members
+    )
 
 
 def _conflict(group: str, members: Sequence[Member]) -> dict[str, Any]:
@@ -142,7 +164,8 @@ def share_stack(group: str, requests: Mapping[str, Arguments]) -> dict[str, Any]
     members, hopeless = _members(requests)
     shared: dict[str, Any] = {"group": group, "pins": {}, "warnings": [], "conflict": None}
     if hopeless:
-        message = f"The uniform group {group} cannot share one stack while {listing(hopeless[:10])} can have none: mend that first."
+        names = listing(hopeless[:10])
+        message = f"The uniform group {group} cannot share one stack while {names} can have none: mend that first."
         return {**shared, "conflict": {"parts": ["gpu"], "message": message}}
     if not members:
         return shared

@@ -81,8 +81,21 @@ def _cudnn_check(series: str | None, facts: Facts) -> Check:
     root = toolkit["path"]
     if not any(cudnn["path"] in (root, "/usr") for cudnn in facts["cudnn"]):
         return _failed("cudnn", f"CUDA {series} has no cuDNN")
-    places = [f"-I{root}/include", f"-L{root}/lib64", "-Xlinker", "--disable-new-dtags", "-Xlinker", f"-rpath={root}/lib64"]
-    return _check("cudnn", "install", [toolkit["nvcc"], "cudnn.cu", "-lcudnn", *places, "-o", "cudnn"], ["./cudnn"], needs=["nvcc"])
+    places = [
+        f"-I{root}/include",
+        f"-L{root}/lib64",
+        "-Xlinker",
+        "--disable-new-dtags",
+        "-Xlinker",
+        f"-rpath={root}/lib64",
+    ]
+    return _check(
+        "cudnn",
+        "install",
+        [toolkit["nvcc"], "cudnn.cu", "-lcudnn", *places, "-o", "cudnn"],
+        ["./cudnn"],
+        needs=["nvcc"],
+    )
 
 
 def usable_flags(card: Card, cuda: Version, catalog: Catalog) -> list[str]:
@@ -120,7 +133,9 @@ def draw_up(host: Host, plan: Facts | None, level: str, catalog: Catalog) -> lis
     default = next((toolkit for toolkit in facts["toolkits"] if toolkit["series"] in series[:1]), None)
     if default and facts["managed"]["files"][_paths.PROFILE]:
         command = ["bash", "--login", "-c", LOGIN_SHELL, "bash", default["path"]]
-        checks.append(_check("login_shell", "install", command, success=f"a login shell finds {default['path']}/bin/nvcc"))
+        checks.append(
+            _check("login_shell", "install", command, success=f"a login shell finds {default['path']}/bin/nvcc")
+        )
     if plan["torch"]:
         checks += _torch_checks(host, catalog)
     levels = {"device": ("install", "device"), "install": ("install",), "none": ()}[level]

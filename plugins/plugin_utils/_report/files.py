@@ -36,7 +36,9 @@ Data = Mapping[str, Any]
 
 def host_file(folder: Path, name: str) -> Path:
     """A name such as ../x stays one file name."""
-    escaped = "".join(urllib.parse.quote(one, safe="") if one in "/\\%" or not one.isprintable() else one for one in name)
+    escaped = "".join(
+        urllib.parse.quote(one, safe="") if one in "/\\%" or not one.isprintable() else one for one in name
+    )
     return folder / "hosts" / f"{escaped}.json"
 
 
@@ -46,7 +48,8 @@ def write_host(folder: Path, record: Data) -> None:
 
 def read_hosts(folder: Path) -> tuple[list[Data], list[str]]:
     """The records, and the names of the files that hold none."""
-    records, unreadable = [], []
+    records: list[Data] = []
+    unreadable = []
     for path in sorted((folder / "hosts").glob("*.json")):
         try:
             record = json.loads(path.read_bytes())
@@ -60,7 +63,11 @@ def read_hosts(folder: Path) -> tuple[list[Data], list[str]]:
 
 
 def _row(record: Data) -> list[str]:
-    cells = {**summary(record), "observed_at": record.get("observed_at", ""), "messages": " ".join(record.get("messages", ()))}
+    cells = {
+        **summary(record),
+        "observed_at": record.get("observed_at", ""),
+        "messages": " ".join(record.get("messages", ())),
+    }
     return [cells[column] for column in FLEET_COLUMNS]
 
 

@@ -9,7 +9,18 @@ from .._errors import listing
 from .._facts.findings import NEED_A_DEVICE
 
 FORMAT = 1
-STATUSES = ("unreachable", "rolled_back", "failed", "conflict", "no_gpu", "reboot_required", "deferred", "pending", "changed", "converged")
+STATUSES = (
+    "unreachable",
+    "rolled_back",
+    "failed",
+    "conflict",
+    "no_gpu",
+    "reboot_required",
+    "deferred",
+    "pending",
+    "changed",
+    "converged",
+)
 FAILING = ("conflict", "rolled_back", "failed", "unreachable")
 PRIVATE_PLAN_KEYS = ("work", "selected")
 
@@ -40,7 +51,9 @@ def tell_step(step: Data) -> str:
 def tell_checks(checks: Sequence[Data], strict: bool) -> list[str]:
     """With `strict`, a check that did not run counts against the host."""
     wording = {"failed": "failed", **({"not_run": "did not run"} if strict else {})}
-    return [f"Check {one['id']} {wording[one['status']]}: {one['detail']}" for one in checks if one["status"] in wording]
+    return [
+        f"Check {one['id']} {wording[one['status']]}: {one['detail']}" for one in checks if one["status"] in wording
+    ]
 
 
 def _standing_errors(run: Run, plan: Data) -> list[Data]:
@@ -84,13 +97,17 @@ def judge(run: Run) -> tuple[str, list[str]]:
     driver_steps = [step for step in plan["steps"] if step["part"] == "driver"]
     if [step["action"] for step in driver_steps] == ["reboot"]:
         waits_for = driver_steps[0].get("waits_for")
-        return "reboot_required", [f"Reboot it to load the driver{f' (not done because {waits_for})' if waits_for else ''}."]
+        return "reboot_required", [
+            f"Reboot it to load the driver{f' (not done because {waits_for})' if waits_for else ''}."
+        ]
     if plan.get("deferred"):
         return "deferred", [plan["deferred"]]
     if plan["steps"]:
         return "pending", []
     waiting = [check for check in run.checks if check["status"] == "not_run"]
-    notes = [f"Not proved: {listing(check['id'] for check in waiting)}, because {waiting[0]['detail']}."] if waiting else []
+    notes = (
+        [f"Not proved: {listing(check['id'] for check in waiting)}, because {waiting[0]['detail']}."] if waiting else []
+    )
     if not run.checks and run.level != "none" and "managed" in (run.facts or {}):
         notes = ["Not proved since the host last changed or booted: run verify.yml."]
     return "changed" if run.acted else "converged", notes

@@ -53,7 +53,9 @@ def summary(record: Data) -> dict[str, str]:
         "host": record["host"],
         "status": record["status"],
         "cards": _cards(facts),
-        "system": f"{system.get('id') or ''} {system.get('version') or ''}".strip() if isinstance(system, Mapping) else str(system),
+        "system": f"{system.get('id') or ''} {system.get('version') or ''}".strip()
+        if isinstance(system, Mapping)
+        else str(system),
         "driver": _cell(_versions(facts.get("driver"), "version"), _versions(plan.get("driver"), "version", "branch")),
         "cuda": _cell(_versions(facts.get("toolkits"), "series", "version"), _versions(plan.get("toolkits"), "series")),
         "cudnn": _cell(_versions(facts.get("cudnn"), "version"), _versions(plan.get("cudnn"), "version")),

@@ -19,7 +19,9 @@ def printable(text: str) -> str:
 
 
 def _width(text: str) -> int:
-    return sum(0 if unicodedata.combining(one) else 2 if unicodedata.east_asian_width(one) in "WF" else 1 for one in text)
+    return sum(
+        0 if unicodedata.combining(one) else 2 if unicodedata.east_asian_width(one) in "WF" else 1 for one in text
+    )
 
 
 def _paragraphs(heading: str, texts: Sequence[str]) -> list[str]:
@@ -27,7 +29,14 @@ def _paragraphs(heading: str, texts: Sequence[str]) -> list[str]:
     for text in texts:
         for place, line in enumerate(text.splitlines()):
             indent = "    " if place else "  - "
-            lines += textwrap.wrap(printable(line), 110, initial_indent=indent, subsequent_indent="    ", break_on_hyphens=False, break_long_words=False)
+            lines += textwrap.wrap(
+                printable(line),
+                110,
+                initial_indent=indent,
+                subsequent_indent="    ",
+                break_on_hyphens=False,
+                break_long_words=False,
+            )
     return lines
 
 
@@ -35,7 +44,10 @@ def table(records: Sequence[Data]) -> str:
     rows = [[printable(row[column]) or "-" for column in COLUMNS] for row in map(summary, records)]
     rows.insert(0, [column.upper() for column in COLUMNS])
     widths = [max(_width(row[place]) for row in rows) for place in range(len(COLUMNS))]
-    lines = ["  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
+    lines = [
+        "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
+        for row in rows
+    ]
     for record in records:
         if record.get("messages"):
             lines += ["", *_paragraphs(f"{record['host']}: {record['status']}", record["messages"])]

@@ -68,7 +68,9 @@ def _spelt(candidate: Candidate) -> str:
 
 
 def _value(name: str, choice: Choice, situation: Situation) -> Any:
-    part = {"kernel_module": "driver", "gcc": "toolkit", "msvc": "toolkit", "python": "torch"}.get(name, name.split("_")[0])
+    part = {"kernel_module": "driver", "gcc": "toolkit", "msvc": "toolkit", "python": "torch"}.get(
+        name, name.split("_")[0]
+    )
     chosen: list[Any] = [candidate for slot, candidate in choice.items() if slot.part == part]
     if name == "torch_extensions":
         return False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -192,12 +192,14 @@ def cudnns(situation: Situation, wish: Wish) -> Iterator[Cudnn]:
     host, wishes, catalog, _ = situation
     rows = [row for row in catalog.cudnn if row.platform == host.platform]
     for installed in host.cudnn:
-        beside = [part.version.major for part in host.toolkits if part.details.get("path") == installed.details.get("path")]
+        beside = [
+            part.version.major for part in host.toolkits if part.details.get("path") == installed.details.get("path")
+        ]
         same = [row for row in rows if row.version.agrees(installed.version)]
         built_for = leading_version(installed.details.get("cuda"))
         # Where its build for CUDA is not known, each that the release has is a candidate.
         same = [row for row in same if row.cuda.major in (built_for[:1] if built_for else beside)] or same
-        for known in same or [None]:
+        for known in same or (None,):
             yield Cudnn(known, installed.version, installed.details.get("source"), installed=installed)
     if rows and (future := _future(wish, catalog.cudnn[-1].version)):
         newest = [row for row in rows if row.version == rows[-1].version]
@@ -231,4 +233,9 @@ def torches(situation: Situation, wish: Wish) -> Iterator[Torch]:
             yield Torch(row, row.version, row.cuda, source, has_it)
 
 
-CANDIDATES = {"driver": drivers, "toolkit": toolkits, "cudnn": cudnns, "torch": torches}
+CANDIDATES: dict[str, Callable[[Situation, Wish], Iterator[Candidate]]] = {
+    "driver": drivers,
+    "toolkit": toolkits,
+    "cudnn": cudnns,
+    "torch": torches,
+}

@@ -99,7 +99,9 @@ class Chooser:
         if slot in self._choice:
             return
         tried: set[Hashable] = set()
-        for candidate in sorted(candidates, key=lambda one: self._rank(slot, one), reverse=True) if ranked else candidates:
+        for candidate in (
+            sorted(candidates, key=lambda one: self._rank(slot, one), reverse=True) if ranked else candidates
+        ):
             if signature(candidate) not in tried:
                 tried.add(signature(candidate))
                 if self._search.solvable({**self._needed, slot: [candidate]}):
@@ -148,7 +150,13 @@ class Chooser:
     def _toolkit_rank(self, toolkit: Toolkit) -> Rank:
         """Of two releases in a series, an installed one wins unless it is known to be the older."""
         update = toolkit.version[2:] or (999,)
-        return (toolkit.cuda, toolkit.source != "runfile" or bool(toolkit.installed), update, bool(toolkit.installed), _source_rank(toolkit))
+        return (
+            toolkit.cuda,
+            toolkit.source != "runfile" or bool(toolkit.installed),
+            update,
+            bool(toolkit.installed),
+            _source_rank(toolkit),
+        )
 
     def _torch_rank(self, slot: Slot, torch: Torch) -> Rank:
         toolkit = self._chosen("toolkit")

@@ -13,7 +13,19 @@ from .search import Counts, Domains, Search
 
 PARTS = ("gpu", "os", "kernel", "driver", "kernel_module", "toolkit", "compiler", "cudnn", "python", "torch", "source")
 # Circumstances are dropped first, so that a clash of card and version is told without them.
-DROP_ORDER = ("source", "os", "kernel", "python", "compiler", "cudnn", "kernel_module", "driver", "toolkit", "torch", "gpu")
+DROP_ORDER = (
+    "source",
+    "os",
+    "kernel",
+    "python",
+    "compiler",
+    "cudnn",
+    "kernel_module",
+    "driver",
+    "toolkit",
+    "torch",
+    "gpu",
+)
 MAX_CONFLICTS = 4
 
 
@@ -62,7 +74,12 @@ class Analysis:
         return lambda objection: objection.topic not in ignored and parts.issuperset(objection.parts.split())
 
     def _objections(self) -> list[Objection]:
-        own = [objection for groups in self._groups.values() for objections, _ in groups.values() for objection in objections]
+        own = [
+            objection
+            for groups in self._groups.values()
+            for objections, _ in groups.values()
+            for objection in objections
+        ]
         return own + self._search.objections_seen
 
     def _minimal_parts(self, ignored: set[str]) -> set[str]:

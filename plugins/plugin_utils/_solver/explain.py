@@ -96,7 +96,9 @@ def _left_out(problem: Problem, choice: Choice, slot: Slot) -> str:
     host = problem.situation.host
     if slot.part == "torch" and host.cards and host.cards[0].capability < (3, 7):
         builds = [row for row in problem.situation.catalog.torch if "build" in row.sources]
-        if any(target_for(host.cards[0], problem.situation.catalog.series[row.cuda].targets, row.cuda) for row in builds):
+        if any(
+            target_for(host.cards[0], problem.situation.catalog.series[row.cuda].targets, row.cuda) for row in builds
+        ):
             why += "; such a card needs a source build (torch_source: build)"
     return f"{TITLES[slot.part]} is left out: {why}"
 

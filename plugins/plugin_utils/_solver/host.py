@@ -64,7 +64,9 @@ def _installed(facts: Mapping[str, Any], key: str) -> tuple[Installed, ...]:
         typed = details.get("version") or details.get("series") or details.get("loaded_version")
         number = leading_version(typed)
         if typed and number is None:
-            raise InputError(f'The host\'s {key} has the version {typed!r}: write it as a quoted number, such as "12.8".')
+            raise InputError(
+                f'The host\'s {key} has the version {typed!r}: write it as a quoted number, such as "12.8".'
+            )
         if number and details.get("on_disk", True):
             found.append(Installed(number, details))
     return tuple(sorted(found, key=lambda part: not part.details.get("default")))
@@ -89,7 +91,9 @@ def _operating_system(facts: Mapping[str, Any]) -> tuple[str, str]:
 
 def _compilers(facts: Mapping[str, Any], name: str) -> list[Version]:
     entries = [entry for entry in _entries(facts, "compilers") if isinstance(entry, Mapping)]
-    return [number for entry in entries if entry.get("name") == name if (number := leading_version(entry.get("version")))]
+    return [
+        number for entry in entries if entry.get("name") == name if (number := leading_version(entry.get("version")))
+    ]
 
 
 def msc_number(toolset: Version) -> int:
@@ -106,7 +110,9 @@ def read_host(facts: Any, assumed_cards: list[Any], catalog: Catalog) -> Host:
     machine = str(facts.get("arch") or "x86_64").strip().lower()
     cards = _cards(facts, assumed_cards, catalog)
     default_gcc = system.gcc if system else ()
-    pythons = [leading_version(entry.get("version")) for entry in _entries(facts, "pythons") if isinstance(entry, Mapping)]
+    pythons = [
+        leading_version(entry.get("version")) for entry in _entries(facts, "pythons") if isinstance(entry, Mapping)
+    ]
     return Host(
         facts=facts,
         cards=cards,

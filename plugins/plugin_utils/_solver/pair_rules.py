@@ -70,7 +70,9 @@ def nvcc_builds_for_torch(toolkit: Toolkit, torch: Torch, situation: Situation) 
     if torch.source == "build" and not torch.installed and toolkit.cuda != torch.cuda:
         yield Objection("toolkit torch", f"a source build of {torch} needs CUDA {torch.cuda}", topic="build")
     elif situation.wishes.torch_extensions and toolkit.cuda.major != torch.cuda.major:
-        yield Objection("toolkit torch", f"extensions for {torch} need an nvcc of CUDA {torch.cuda.major}, not {toolkit.cuda}")
+        yield Objection(
+            "toolkit torch", f"extensions for {torch} need an nvcc of CUDA {torch.cuda.major}, not {toolkit.cuda}"
+        )
 
 
 # `toolkit` is the default one; the others of a list are `extra`.

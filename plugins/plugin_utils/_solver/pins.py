@@ -22,7 +22,10 @@ def _allows(own: Wish, locked: Wish) -> bool:
 def _contradicted(own: Wishes, locked: Wishes) -> list[str]:
     named_toolkits = [wish for wish in own.toolkits if wish.word == "named"]
     agreements = {
-        **{name: _allows(getattr(own, name), getattr(locked, name)) for name in ("driver", "cudnn", "torch", "gcc", "python")},
+        **{
+            name: _allows(getattr(own, name), getattr(locked, name))
+            for name in ("driver", "cudnn", "torch", "gcc", "python")
+        },
         "toolkit": all(any(_allows(wish, one) for one in locked.toolkits) for wish in named_toolkits),
         "kernel_module": own.kernel_module in ("auto", locked.kernel_module),
         **{f"{part}_source": source in ("auto", locked.sources[part]) for part, source in own.sources.items()},
@@ -52,7 +55,9 @@ def pinned_wishes(arguments: Mapping[str, Any], host: Host, catalog: Catalog) ->
         raise InputError(uniform["error"])
     if pins := _managed(uniform.get("pins") or {}, wishes):
         shared = read_wishes({**arguments, **pins}, host, catalog)
-        narrowed = {name: _narrower(getattr(wishes, name), getattr(shared, name)) for name in ("driver", "cudnn", "torch")}
+        narrowed = {
+            name: _narrower(getattr(wishes, name), getattr(shared, name)) for name in ("driver", "cudnn", "torch")
+        }
         toolkits = (_narrower(wishes.toolkits[0], shared.toolkits[0]), *wishes.toolkits[1:])
         origins = {**dict.fromkeys(pins, f"the uniform group {uniform['group']}"), **wishes.origins}
         wishes = replace(wishes, toolkits=toolkits, origins=origins, **narrowed)  # type: ignore[arg-type]

@@ -47,7 +47,10 @@ def has_no_card(problem: Problem) -> bool:
 def _advice(clash: Clash, alternatives: list[dict[str, Any]]) -> str:
     if alternatives:
         settings = (
-            listing(f"{VARIABLES[name]} to {listing(value) if isinstance(value, list) else value}" for name, value in one.items())
+            listing(
+                f"{VARIABLES[name]} to {listing(value) if isinstance(value, list) else value}"
+                for name, value in one.items()
+            )
             for one in alternatives
         )
         return "set " + ", or ".join(settings)

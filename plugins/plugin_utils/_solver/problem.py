@@ -56,7 +56,9 @@ class Problem:
             wish, unselected = Wish("none"), False
         wish = Wish("keep") if unselected else wish
         if wish.word in ("none", "keep"):
-            installed = {"driver": host.driver, "toolkit": host.toolkits, "cudnn": host.cudnn, "torch": host.torch}[part]
+            installed = {"driver": host.driver, "toolkit": host.toolkits, "cudnn": host.cudnn, "torch": host.torch}[
+                part
+            ]
             if not installed or (wish.word == "none" and part != "driver"):
                 return None
         slot = Slot(part, role, wish, True, list(CANDIDATES[part](self.situation, wish)))
@@ -77,9 +79,15 @@ class Problem:
             if not candidate.installed:
                 yield Objection(part, f"{slot.candidates[0]} is to stay", topic=f"{WISH} {part}")
             return
-        if not slot.wish.accepts(self._number(slot, candidate), candidate.cuda if isinstance(candidate, Torch) else None):
+        if not slot.wish.accepts(
+            self._number(slot, candidate), candidate.cuda if isinstance(candidate, Torch) else None
+        ):
             yield Objection(part, f"{wishes.asker(part)} asks for {slot.wish}", topic=f"{WISH} {part} {slot.wish}")
-        if isinstance(candidate, Driver) and candidate.module and wishes.kernel_module not in ("auto", candidate.module):
+        if (
+            isinstance(candidate, Driver)
+            and candidate.module
+            and wishes.kernel_module not in ("auto", candidate.module)
+        ):
             message = f"{wishes.asker('kernel_module')} asks for {wishes.kernel_module}"
             yield Objection("kernel_module", message, topic=f"{WISH} kernel_module")
         source = wishes.sources[part]

@@ -38,11 +38,11 @@ Rule = Callable[[Any, Situation], Objections]
 def code_runs_on(target: Version, card: Card, cuda: Version) -> bool:
     """Machine code for 8.6 runs on 8.9, but never on another major."""
     capability = card.capability
-    if capability == ORIN and cuda >= ORIN_JOINS_DESKTOP and target.major == capability.major:
+    if capability == ORIN and cuda >= ORIN_JOINS_DESKTOP and target[0] == capability[0]:
         return target <= capability
     if target in ISOLATED or capability in ISOLATED:
         return target == capability
-    return target.major == capability.major and target <= capability
+    return target[0] == capability[0] and target <= capability
 
 
 @functools.lru_cache(maxsize=4096)
@@ -88,10 +88,11 @@ def branch_has_module(driver: Driver, situation: Situation) -> Objections:
 
 def debian_has_module(driver: Driver, situation: Situation) -> Objections:
     system = situation.host.system
-    if system and system.family == "debian" and (driver.source, driver.module) == ("distro", "open"):
-        if driver.offered and not driver.installed and driver.row.branch.major != system.own_drivers[-1].major:
-            message = f"{system.name} has no open kernel module for driver {driver.row.branch}"
-            yield Objection("os source driver kernel_module", message)
+    if not system or system.family != "debian" or driver.installed or not driver.offered:
+        return
+    if (driver.source, driver.module) == ("distro", "open") and driver.version.major != system.own_drivers[-1].major:
+        message = f"{system.name} has no open kernel module for driver {driver.row.branch}"
+        yield Objection("os source driver kernel_module", message)
 
 
 def branch_builds_on_kernel(driver: Driver, situation: Situation) -> Objections:

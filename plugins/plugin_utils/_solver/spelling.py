@@ -13,7 +13,9 @@ from .._version import DOTTED, Version, cuda_of_variant, variant_of_cuda, versio
 
 WORDS = ("auto", "latest", "keep", "none")
 SYNONYMS = {"": "auto", "null": "auto", "true": "auto", "yes": "auto", "false": "none", "no": "none", "off": "none"}
-PREFIX = re.compile(r"((nvidia|cuda|cudnn|toolkit|driver|(py)?torch|python|py|gcc|msvc|vs|version)[\s_-]*)*(v|r|==?)?\s*")
+PREFIX = re.compile(
+    r"((nvidia|cuda|cudnn|toolkit|driver|(py)?torch|python|py|gcc|msvc|vs|version)[\s_-]*)*(v|r|==?)?\s*"
+)
 MAX_LENGTH = 200
 
 
@@ -38,7 +40,9 @@ class Wish(NamedTuple):
     def __str__(self) -> str:
         if self.word != "named":
             return self.word
-        return "+".join(str(text) for text in (self.version or self.range, self.cuda and variant_of_cuda(self.cuda)) if text)
+        return "+".join(
+            str(text) for text in (self.version or self.range, self.cuda and variant_of_cuda(self.cuda)) if text
+        )
 
 
 AUTO = Wish()
@@ -66,7 +70,12 @@ def read_choice(value: Any, variable: str, choices: Sequence[str]) -> str:
 
 
 def read_flag(value: Any, variable: str) -> bool:
-    return read_choice(value, variable, ("false", "true", "no", "yes", "off", "on", "0", "1")) in ("true", "yes", "on", "1")
+    return read_choice(value, variable, ("false", "true", "no", "yes", "off", "on", "0", "1")) in (
+        "true",
+        "yes",
+        "on",
+        "1",
+    )
 
 
 def read_list(value: Any, separator: str = r"[,;]") -> list[Any]:

@@ -63,9 +63,9 @@ def is_future(typed: Version, newest: Version) -> bool:
 
 
 def _checked(wish: Wish, variable: str, known: Sequence[Version]) -> Wish:
-    if wish.word == "named" and not any(wish._replace(cuda=None).accepts(number) for number in known):
-        if not (wish.version and is_future(wish.version, max(known))):
-            raise unknown_version(variable, wish, known)
+    is_known = any(wish._replace(cuda=None).accepts(number) for number in known)
+    if not is_known and not (wish.version and is_future(wish.version, max(known))):
+        raise unknown_version(variable, wish, known)
     return wish
 
 
@@ -94,12 +94,16 @@ def _toolkits(value: Any, host: Host, catalog: Catalog) -> tuple[Wish, ...]:
     if len(typed) > MAX_TOOLKITS:
         raise InputError(f"{variable} lists {len(typed)} toolkits, and the limit is {MAX_TOOLKITS}.")
     wishes = [read_wish(item, variable, lambda: known) for item in typed]
-    wishes = [wish._replace(version=by_nvcc.get(wish.version, wish.version)) if wish.version else wish for wish in wishes]
+    wishes = [
+        wish._replace(version=by_nvcc.get(wish.version, wish.version)) if wish.version else wish for wish in wishes
+    ]
     wishes = list(dict.fromkeys(wishes))
     series = [wish.version.series for wish in wishes if wish.version]
     if len(wishes) > 1 and (len(series) < len(wishes) or len(set(series)) < len(series)):
         raise InputError(f"{variable} lists {listing(wishes)}, but a list takes only versions, one of each series.")
-    return tuple(_checked(wish, variable, known + [part.version for part in host.toolkits]) for wish in wishes) or (AUTO,)
+    return tuple(_checked(wish, variable, known + [part.version for part in host.toolkits]) for wish in wishes) or (
+        AUTO,
+    )
 
 
 def _torch(value: Any, host: Host, catalog: Catalog) -> Wish:

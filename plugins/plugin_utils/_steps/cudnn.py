@@ -21,7 +21,11 @@ def _download(cudnn: Cudnn, host: Host, settings: Settings) -> dict[str, Any]:
     if wished == "pypi" and row.on_pypi:
         tools = python_tools(host)
         wheel = {"name": f"nvidia-cudnn-cu{row.cuda.major}", "version": row.version.text, "python": tools["python"]}
-        return {"packages": tools["packages"], "wheel": {**wheel, "index": settings.mirrors.get("pypi")}, "archive": None}
+        return {
+            "packages": tools["packages"],
+            "wheel": {**wheel, "index": settings.mirrors.get("pypi")},
+            "archive": None,
+        }
     archive = {
         "url": f"{settings.mirrors.get('nvidia', NVIDIA)}/compute/{row.archive}",
         "path": f"{_paths.DOWNLOADS}/{posixpath.basename(row.archive)}",

@@ -12,7 +12,7 @@ from .._solver.host import Host
 from .._solver.spelling import Wish
 from .reboot import reboot_state
 from .settings import Settings
-from .work import NOTHING, Work, change, managed, outdated_files, step, transaction
+from .work import NOTHING, Work, change, is_from_debian, managed, outdated_files, step, transaction
 
 # Until this branch the open modules refuse GeForce and workstation cards unless told otherwise.
 OPEN_FOR_ALL_CARDS = (545,)
@@ -44,7 +44,9 @@ def debian_names(driver: Driver, host: Host) -> DebianNames:
         return DebianNames(driver.installed.details["package"])
     if branch == host.system.own_drivers[-1].major:
         return DebianNames("nvidia-open-kernel-dkms" if driver.module == "open" else "nvidia-kernel-dkms")
-    return DebianNames(f"nvidia-legacy-{branch}xx-kernel-dkms" if branch <= 390 else f"nvidia-tesla-{branch}-kernel-dkms")
+    return DebianNames(
+        f"nvidia-legacy-{branch}xx-kernel-dkms" if branch <= 390 else f"nvidia-tesla-{branch}-kernel-dkms"
+    )
 
 
 def _kernels(host: Host) -> list[dict[str, Any]]:
@@ -53,9 +55,14 @@ def _kernels(host: Host) -> list[dict[str, Any]]:
 
 def _headers(host: Host) -> list[str]:
     """For the kernels at hand, and through each image's metapackage for those to come."""
-    images = [name.removeprefix("linux-image-") for name in managed(host)["packages"] if name.startswith("linux-image-")]
+    images = [
+        name.removeprefix("linux-image-") for name in managed(host)["packages"] if name.startswith("linux-image-")
+    ]
     flavours = [flavour for flavour in images if not flavour[0].isdigit() and not flavour.endswith("-dbg")]
-    return [f"linux-headers-{name}" for name in [*(one["release"] for one in _kernels(host) if not one["headers"]), *flavours]]
+    return [
+        f"linux-headers-{name}"
+        for name in [*(one["release"] for one in _kernels(host) if not one["headers"]), *flavours]
+    ]
 
 
 def _modprobe_rules(driver: Driver) -> str:
@@ -70,10 +77,14 @@ def _alternatives(host: Host, names: DebianNames) -> list[list[str]]:
     nvidia, glx = (managed(host)["alternatives"][name] for name in ("nvidia", "glx"))
     folder = f"/usr/lib/nvidia/{names.folder}"
     commands = []
-    if nvidia and (nvidia["value"] != folder or not nvidia["whole"] or not (nvidia["manual"] or names.folder == "current")):
+    if nvidia and (
+        nvidia["value"] != folder or not nvidia["whole"] or not (nvidia["manual"] or names.folder == "current")
+    ):
         commands.append(["update-glx", "--set", "nvidia", folder])
     if glx and not glx["whole"]:
-        commands.append(["update-glx", "--set", "glx", glx["value"] if glx["manual"] and glx["value"] != "none" else glx["best"]])
+        commands.append(
+            ["update-glx", "--set", "glx", glx["value"] if glx["manual"] and glx["value"] != "none" else glx["best"]]
+        )
     return commands
 
 
@@ -98,14 +109,10 @@ def _debian_tasks(driver: Driver, wish: Wish, host: Host) -> dict[str, Any]:
     }
 
 
-def _is_from_debian(driver: Driver, host: Host) -> bool:
-    return bool(managed(host) and host.system and host.system.family == "debian" and driver.source == "distro")
-
-
 def driver_work(driver: Driver, wish: Wish, host: Host, settings: Settings) -> Work:
     steps = [] if driver.installed else [change("driver", host.driver.version if host.driver else None, driver.version)]
     replaces = bool(host.driver and not driver.installed)
-    tasks = _debian_tasks(driver, wish, host) if _is_from_debian(driver, host) and not replaces else {}
+    tasks = _debian_tasks(driver, wish, host) if is_from_debian(driver.source, host) and not replaces else {}
     if driver.installed and any(tasks.values()):
         steps.append(step("driver", "repair", driver.version, driver.version))
     reboot = reboot_state(driver, host, settings, has_other_steps=bool(steps))
@@ -115,5 +122,4 @@ def driver_work(driver: Driver, wish: Wish, host: Host, settings: Settings) -> W
         return NOTHING
     state = reboot.state and {"path": _paths.STATE, "content": reboot.state}
     tasks.update(state=state, reboot=reboot.now)
-    blank = {"transaction": None, "alternatives": [], "builds": [], "files": [], "initramfs": [], "enable_daemon": False}
-    return Work(steps, {**blank, **tasks} if any(tasks.values()) else None)
+    return Work(steps, {"transaction": None, **tasks} if any(tasks.values()) else None)

@@ -28,7 +28,9 @@ def tell_busy(busy: list[Any]) -> str:
         "login": "{user} is logged in",
         "idle_command": "gpu_idle_command says that it is busy",
     }
-    return listing(wording[use["kind"]].format(**use) if isinstance(use, Mapping) and "kind" in use else use for use in busy[:4])
+    return listing(
+        wording[use["kind"]].format(**use) if isinstance(use, Mapping) and "kind" in use else use for use in busy[:4]
+    )
 
 
 def _is_active(driver: Driver, host: Host) -> bool:

@@ -38,7 +38,9 @@ def unselected_parts(arguments: Mapping[str, Any]) -> frozenset[str]:
 def read_torch_path(value: Any) -> str:
     path = posixpath.normpath(str(value or "").strip() or DEFAULT_TORCH_PATH)
     if not path.startswith("/") or path.strip("/") in ("", "usr", "usr/local", "opt", "home"):
-        raise InputError(f"torch_path is {value!r}, but must be the absolute path of a folder of its own, such as /opt/torch.")
+        raise InputError(
+            f"torch_path is {value!r}, but must be the absolute path of a folder of its own, such as /opt/torch."
+        )
     return path
 
 
@@ -58,7 +60,9 @@ def _mirrors(value: Any) -> dict[str, str]:
     mirrors = {}
     for name, url in (value or {}).items():
         if name not in MIRRORS:
-            raise InputError(f"gpu_mirrors has {name!r}, but knows only {listing(MIRRORS)}.{did_you_mean(str(name), MIRRORS)}")
+            raise InputError(
+                f"gpu_mirrors has {name!r}, but knows only {listing(MIRRORS)}.{did_you_mean(str(name), MIRRORS)}"
+            )
         if url and not str(url).strip().startswith(("https://", "http://", "file://")):
             raise InputError(f"gpu_mirrors.{name} must be a URL that starts with https://, http:// or file://.")
         if url:

@@ -51,4 +51,7 @@ def shell_work(toolkit: Toolkit, host: Host) -> Work:
     startup_files = [path for path, hooked in managed(host)["shell_hooks"].items() if not hooked]
     if not files and not startup_files:
         return NOTHING
-    return Work([step("env", "configure", None, root)], {"files": files, "startup_files": startup_files, "hook": _paths.SHELL_HOOK})
+    return Work(
+        [step("env", "configure", None, root)],
+        {"files": files, "startup_files": startup_files, "hook": _paths.SHELL_HOOK},
+    )

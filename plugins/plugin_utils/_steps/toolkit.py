@@ -9,7 +9,7 @@ from ...module_utils import _paths
 from .._solver.candidates import Driver, Situation, Toolkit
 from .._solver.pair_rules import paired_driver
 from .._solver.tools import gcc_for
-from .work import Work, change, managed, step, transaction
+from .work import Work, change, is_from_debian, step, transaction
 
 PACKAGE = "nvidia-cuda-toolkit"
 
@@ -47,8 +47,7 @@ def toolkit_work(toolkits: Sequence[Toolkit], driver: Driver | None, situation: 
         if not toolkit.installed:
             same_series = (part.version for part in host.toolkits if part.version.series == toolkit.cuda)
             steps.append(change("toolkit", next(same_series, None), toolkit.version))
-        if managed(host) and host.system and host.system.family == "debian" and toolkit.source == "distro":
-            if found := _debian_transaction(toolkit, driver, situation):
-                tasks = {"transaction": found}
-                steps += [step("toolkit", "repair", toolkit.version, toolkit.version)] if toolkit.installed else []
+        if is_from_debian(toolkit.source, host) and (found := _debian_transaction(toolkit, driver, situation)):
+            tasks = {"transaction": found}
+            steps += [step("toolkit", "repair", toolkit.version, toolkit.version)] if toolkit.installed else []
     return Work(steps, tasks)

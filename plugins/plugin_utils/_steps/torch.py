@@ -22,7 +22,9 @@ COMPANIONS = ("torchvision", "torchaudio")
 def _requirements(torch: Torch, settings: Settings) -> tuple[list[Requirement], list[Requirement]]:
     """Those that come from torch's index, and the rest."""
     own_index = torch.source == "pytorch" and torch.row
-    own = [Requirement(f"torch=={(torch.row.index_version or torch.label) if own_index and torch.row else torch.version}")]
+    own = [
+        Requirement(f"torch=={(torch.row.index_version or torch.label) if own_index and torch.row else torch.version}")
+    ]
     others = [Requirement("numpy<2" if torch.row and torch.row.needs_numpy1 else "numpy")]
     for requirement in settings.torch_packages:
         name = canonicalize_name(requirement.name)
@@ -34,7 +36,12 @@ def _requirements(torch: Torch, settings: Settings) -> tuple[list[Requirement], 
 
 
 def _is_met(requirement: Requirement, packages: Mapping[str, str], python: str) -> bool:
-    linux = {"python_version": python, "python_full_version": f"{python}.0", "sys_platform": "linux", "platform_system": "Linux"}
+    linux = {
+        "python_version": python,
+        "python_full_version": f"{python}.0",
+        "sys_platform": "linux",
+        "platform_system": "Linux",
+    }
     if requirement.marker and not requirement.marker.evaluate(linux):
         return True
     have = packages.get(canonicalize_name(requirement.name))
@@ -56,7 +63,9 @@ def _tasks(torch: Torch, situation: Situation, settings: Settings) -> dict[str, 
         "python": tools["python"],
         "torch_requirements": list(map(str, own)),
         "requirements": list(map(str, others)),
-        "torch_index": f"{settings.mirrors.get('pytorch', PYTORCH)}/whl/{folder}" if torch.source == "pytorch" else None,
+        "torch_index": f"{settings.mirrors.get('pytorch', PYTORCH)}/whl/{folder}"
+        if torch.source == "pytorch"
+        else None,
         "pypi_index": settings.mirrors.get("pypi"),
         "cuda": str(torch.cuda),
         "describes": {"version": torch.version.text, "variant": torch.variant, "source": torch.source},

@@ -13,7 +13,7 @@ Step = dict[str, Any]
 
 
 class Work(NamedTuple):
-    """`steps` are the plan's public ones; `tasks` is what the part's role needs, and None where it has nothing to do."""
+    """`steps` are the plan's public ones; `tasks` is what the part's role needs, if it has anything to do."""
 
     steps: list[Step]
     tasks: dict[str, Any] | None = None
@@ -29,12 +29,18 @@ def step(part: str, action: str, before: object = None, after: object = None) ->
 def change(part: str, before: Version | None, after: Version) -> Step:
     if before is None:
         return step(part, "install", None, after)
-    return step(part, "replace" if before.agrees(after) else "upgrade" if after > before else "downgrade", before, after)
+    return step(
+        part, "replace" if before.agrees(after) else "upgrade" if after > before else "downgrade", before, after
+    )
 
 
 def managed(host: Host) -> Mapping[str, Any]:
     """Empty for a described host, whose details are unknown."""
     return host.facts.get("managed") or {}
+
+
+def is_from_debian(source: str | None, host: Host) -> bool:
+    return bool(managed(host) and host.system and host.system.family == "debian" and source == "distro")
 
 
 def lacking(host: Host, packages: Iterable[str]) -> list[str]:

@@ -13,3 +13,6 @@
     path: "{{ item }}"
     line: "{{ __cuda_env_work['hook'] }}"
   loop: "{{ __cuda_env_work['startup_files'] }}"
+  vars:
+    # In root's own, which may not exist yet, the module would warn.
+    ansible_remote_tmp: /var/tmp

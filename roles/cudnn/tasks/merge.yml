@@ -32,6 +32,9 @@
       register: __cudnn_archive
       until: __cudnn_archive is succeeded
       retries: 2
+      vars:
+        # In root's own, which may not exist yet, the module would warn.
+        ansible_remote_tmp: /var/tmp
 
 - name: Merge cuDNN into the toolkit
   gpulab.cuda.cudnn_merge:

@@ -100,7 +100,11 @@ def kernel(driver: Driver, _device: c_int) -> str:
 
 
 def main(question: str) -> None:
-    questions: Dict[str, Callable[[Driver, c_int], str]] = {"properties": properties, "bandwidth": bandwidth, "kernel": kernel}
+    questions: Dict[str, Callable[[Driver, c_int], str]] = {
+        "properties": properties,
+        "bandwidth": bandwidth,
+        "kernel": kernel,
+    }
     driver = Driver()
     count = driver.get(c_int, "cuDeviceGetCount").value
     if not count:

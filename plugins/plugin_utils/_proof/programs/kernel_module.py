@@ -7,7 +7,9 @@ import sys
 
 
 def output(*command: str) -> str:
-    return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False).stdout.decode().strip()
+    return (
+        subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False).stdout.decode().strip()
+    )
 
 
 def check(name: str, version: str) -> str:

@@ -1,0 +1,70 @@
+PYTHON ?= python3
+export PYTHON
+
+RUN := $(CURDIR)/.venv/bin
+DEV := $(CURDIR)/.venv-dev/bin
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env PYTHONDONTWRITEBYTECODE=1)
+LAB := $(SUDO) env PYTHONPATH=tests
+LAB_CACHE := $(or $(GPULAB_LAB_CACHE),/var/cache/gpulab-lab)
+
+.PHONY: help plan demo check lint types unit test test-full bench docs build clean
+.NOTPARALLEL:
+
+help:  ## list these targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
+
+plan: .venv/ready  ## plan a sample fleet of described hosts; no root
+	@ANSIBLE_DISPLAY_OK_HOSTS=false ANSIBLE_DISPLAY_SKIPPED_HOSTS=false $(RUN)/ansible-playbook -i inventory/sample-fleet.yml plan.yml
+
+demo:  ## converge a lab with a simulated Tesla K80, with real packages; needs root
+	@$(call announce,4,20)
+	@$(MAKE) --no-print-directory .venv/ready
+	@$(SUDO) tools/setup.sh lab
+	@$(LAB) $(RUN)/python -m lab.demo
+
+check: lint types unit  ## linters, types and unit tests; no root
+
+lint: .venv-dev/ready
+	$(DEV)/ruff check
+	$(DEV)/ruff format --check
+	PATH="$(DEV):$$PATH" ansible-lint --offline </dev/null
+
+types: .venv-dev/ready
+	$(DEV)/mypy
+
+unit: .venv-dev/ready
+	$(DEV)/pytest tests/unit
+
+test:  ## check, then the Molecule scenarios with real packages; needs root
+	@$(call announce,9,45)
+	@$(MAKE) --no-print-directory check
+	@$(SUDO) tools/setup.sh lab
+	$(LAB) $(DEV)/python -m lab.scenarios
+
+test-full: test  ## test, then the slow runs
+	$(LAB) $(DEV)/pytest tests/full
+
+bench: .venv-dev/ready  ## time the solver
+	PYTHONPATH=collections:tests $(DEV)/python tests/benchmarks/solver.py
+
+docs: .venv/ready  ## write the pages that are generated from the catalog and the argument specs
+	PYTHONPATH=collections $(RUN)/python tools/write_docs.py
+
+build: .venv/ready  ## build the collection's tarball
+	$(RUN)/ansible-galaxy collection build --force
+
+clean:  ## remove the Python environments and the lab's cache
+	rm -rf .venv .venv-dev
+	$(if $(wildcard $(LAB_CACHE)/lock),$(SUDO) rm -rf --one-file-system "$(LAB_CACHE)")
+
+.venv/ready: requirements.txt
+	@tools/setup.sh venv .venv requirements.txt
+
+.venv-dev/ready: requirements.txt requirements-dev.txt
+	@tools/setup.sh venv .venv-dev requirements-dev.txt
+
+define announce
+echo "On this machine, this installs Ansible into the checkout and, with apt, mmdebstrap, systemd-container and gcc."; \
+echo "It downloads about $(1) GB (Debian, NVIDIA's driver, CUDA, cuDNN, torch) and needs $(2) GB in $(LAB_CACHE)."; \
+echo "The driver and CUDA go only into the lab's containers."
+endef

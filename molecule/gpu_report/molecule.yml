@@ -1,0 +1,4 @@
+---
+ansible:
+  env:
+    GPULAB_NEEDS: "nvidia_driver cuda_toolkit cudnn cuda_env torch"

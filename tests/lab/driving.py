@@ -1,0 +1,134 @@
+"""Runs playbooks against a lab, and reaches its hosts, for the tests."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import testinfra
+from testinfra.backend.base import BaseBackend
+
+from . import hosts
+
+CHECKOUT = Path(__file__).parent.parent.parent
+PROGRAM = """
+#include <cstdio>
+#include <cudnn.h>
+__global__ void nothing() {}
+int main() { printf("%zu", cudnnGetVersion()); }
+"""
+
+
+class SshBackend(BaseBackend):
+    """testinfra's own keeps its connection open, which the collection rightly takes for someone's login."""
+
+    NAME = "lab"
+
+    def __init__(self, port, user, sudo):
+        self.ssh = hosts.ssh_command(port, user)
+        super().__init__(f"{user}@{port}", sudo=sudo)
+
+    def run(self, command, *args, **_kwargs):
+        command = self.get_command(command, *args)
+        done = subprocess.run([*self.ssh, command], capture_output=True, stdin=subprocess.DEVNULL, check=False)
+        return self.result(done.returncode, self.encode(command), done.stdout, done.stderr)
+
+
+@dataclass
+class Run:
+    status: int
+    output: str
+    records: dict
+
+    def __post_init__(self):
+        print(self.output)
+
+    @property
+    def statuses(self):
+        return {name: record["status"] for name, record in self.records.items()}
+
+    def changed(self, host):
+        return int(re.search(rf"^{host} +: ok=\d+ +changed=(\d+)", self.output, re.MULTILINE)[1])
+
+    def checks(self, host):
+        return {check["id"]: check for check in self.records[host]["checks"]}
+
+
+def ansible(program, *arguments, folder=CHECKOUT, **settings):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
+    return subprocess.run(
+        [Path(sys.executable).with_name(program), *map(str, arguments)],
+        cwd=folder,
+        env={**environment, **{name: str(value) for name, value in settings.items()}},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
+
+
+class Lab:
+    def __init__(self, inventory, reports):
+        self._inventory = inventory
+        self._hosts = json.loads(inventory.read_text())["all"]["hosts"]
+        self._reports = reports
+
+    def host(self, name, user="root"):
+        login = "admin" if user == "root" else user
+        return testinfra.host.Host(SshBackend(self._hosts[name]["ansible_port"], login, sudo=user == "root"))
+
+    def play(self, playbook, *options, installed_in=None, **variables):
+        """With `installed_in`, from a copy of the collection there, away from the checkout and its ansible.cfg."""
+        report = self._reports.mktemp("report")
+        extra = json.dumps({**variables, "gpu_report_dir": str(report)})
+        place = {"folder": report, "ANSIBLE_COLLECTIONS_PATH": installed_in} if installed_in else {}
+        done = ansible(
+            "ansible-playbook", "-i", self._inventory, "-i", hosts.WISHES, playbook, "-e", extra, *options, **place
+        )
+        records = {path.stem: json.loads(path.read_text()) for path in report.glob("hosts/*.json")}
+        return Run(done.returncode, done.stdout, records)
+
+    def play_role(self, role, host, **variables):
+        playbook = self._reports.mktemp("playbook") / "role.yml"
+        playbook.write_text(
+            json.dumps([{"hosts": host, "gather_facts": False, "become": True, "roles": [f"gpulab.cuda.{role}"]}])
+        )
+        return self.play(playbook, installed_in=CHECKOUT / "collections", **variables)
+
+
+def install_collection(source, folder):
+    """From the built tarball, or from a git URL of the checkout's last commit."""
+    if source == "tarball":
+        built = ansible("ansible-galaxy", "collection", "build", "--output-path", folder)
+        assert built.returncode == 0, built.stdout
+        (location,) = folder.glob("*.tar.gz")
+    else:
+        subprocess.run(
+            ["git", "-c", "safe.directory=*", "clone", "-q", "--bare", CHECKOUT, folder / "cuda.git"], check=True
+        )
+        location = f"git+file://{folder}/cuda.git"
+    installed = ansible(
+        "ansible-galaxy", "collection", "install", location, folder=folder, ANSIBLE_COLLECTIONS_PATH=folder
+    )
+    assert installed.returncode == 0, installed.stdout
+    return folder
+
+
+def bound_drivers(host):
+    return host.check_output("for card in /sys/bus/pci/devices/*.0; do basename $(readlink $card/driver); done").split()
+
+
+def cudnn_of_a_students_program(student):
+    """What `nvcc x.cu -lcudnn` in a login shell builds, and the cuDNN version that it prints."""
+    script = "cd $(mktemp -d) && cat > x.cu && nvcc x.cu -lcudnn && env -i ./a.out"
+    return student.check_output("printf %%s %s | bash --login -c %s", PROGRAM, script)
+
+
+def is_untouched(host):
+    return (
+        host.check_output("lab-files | diff /run/lab-files - | head") == "" and host.file("/run/lab-files").size > 10**5
+    )

@@ -1,0 +1,61 @@
+"""Runs every Molecule scenario: the whole stack in one lane, and beside it the roles in turn on a shared host."""
+
+import itertools
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from . import hosts
+from .molecule_hosts import ROLE_HOST, SHARED_LAB
+from .roots import CACHE
+
+CHECKOUT = Path(__file__).parent.parent.parent
+FIRST = ("gpu_plan", "nvidia_driver", "cuda_toolkit", "cudnn", "cuda_env", "torch")
+
+
+def run_scenario(name, environment):
+    log = CACHE / "logs" / f"{name}.log"
+    log.parent.mkdir(exist_ok=True)
+    print(f"{name}: running; the log is {log}", flush=True)
+    started = time.monotonic()
+    with open(log, "w") as output:
+        command = [Path(sys.executable).with_name("molecule"), "test", "--scenario-name", name]
+        done = subprocess.run(
+            command, cwd=CHECKOUT, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        )
+    lines = log.read_text().splitlines()
+    # Molecule only warns when it finds no test.
+    results = [line.strip("= ") for line in lines if " passed" in line and " in " in line]
+    passed = done.returncode == 0 and bool(results)
+    told = results[-1] if passed else "FAILED\n" + "\n".join(lines[-150:])
+    print(f"{name} ({time.monotonic() - started:.0f} s): {told}", flush=True)
+    return passed
+
+
+def main(wanted):
+    found = sorted(path.parent.name for path in CHECKOUT.glob("molecule/*/molecule.yml"))
+    names = [name for name in dict.fromkeys([*FIRST, *found]) if name in (wanted or found)]
+    lanes = [[name for name in names if name == "default"], [name for name in names if name != "default"]]
+    with hosts.running(f"roles-{os.getpid()}", [ROLE_HOST]) as inventory, ThreadPoolExecutor() as pool:
+        environment = {
+            **os.environ,
+            "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+            "MOLECULE_GLOB": "molecule/*/molecule.yml",
+            "NO_COLOR": "1",
+            SHARED_LAB: str(inventory),
+        }
+
+        def run_lane(lane):
+            """Each scenario builds on the one before, so a lane ends at its first failure."""
+            return len(list(itertools.takewhile(lambda name: run_scenario(name, environment), lane)))
+
+        passed = sum(pool.map(run_lane, lanes))
+    print(f"scenarios: {passed} passed, {len(names) - passed} failed")
+    return 0 if names and passed == len(names) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""Builders of test input, shared by the unit tests and the scenarios."""
