@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import json
 import os
 import shutil
 import subprocess
@@ -99,7 +100,8 @@ def ensure_root(suite):
             run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", KEY)
         if not root.exists():
             print(f"lab: building a Debian {suite} root (about a minute, once)", flush=True)
-            for stale in roots.glob(f"{suite}-*"):
+            in_use = {Path(json.loads(path.read_text())["lower"]) for path in CACHE.glob("labs/*/*/host.json")}
+            for stale in set(roots.glob(f"{suite}-*")) - in_use:
                 run("rm", "-rf", "--one-file-system", stale)
             partial = root.with_name(root.name + "-partial")
             bootstrap(suite, partial)

@@ -16,8 +16,8 @@ BRAND_WORDS = {"nvidia", "geforce", "tesla", "generation", "gpu", "edition", "co
 SYNONYMS = {"laptop": "mobile", "notebook": "mobile"}
 # What drivers append to a product's name; none of it changes the chip's generation.
 PACKAGING = re.compile(r"\b(sxm\d?|pcie|nvl\d*|hbm\d\w?|\d+ ?gb?|with max-q design|ac|dgxs|fhhl|mig .*)\b")
-# Workstation names recur in each generation, told apart only by this word.
-GENERATION_WORDS = {"ada", "blackwell"}
+# Some names recur in several generations, told apart only by this word.
+GENERATION_WORDS = {"pascal", "ada", "blackwell"}
 OLDEST_FERMI_ID = 0x06C0
 
 Tokens = tuple[str, ...]

@@ -117,7 +117,7 @@ def _assumed(row: NamedTuple) -> tuple[str, ...]:
     return (ASSUMED, *row._fields)
 
 
-def _driver_sources(row: Branch, host: Host) -> dict[str, Version | None]:
+def _driver_sources(row: Branch, host: Host, wished: str) -> dict[str, Version | None]:
     """Each source that has the branch, with the version that it would give, where that is known."""
     if host.windows:
         return {"local_installer": row.newest_windows}
@@ -125,7 +125,7 @@ def _driver_sources(row: Branch, host: Host) -> dict[str, Version | None]:
     sources: dict[str, Version | None] = {}
     if not host.os_name or (system and _within(row.branch, system.nvidia_drivers)):
         sources.update(nvidia=None, local_installer=None)
-    if not host.os_name:
+    if not host.os_name and wished == "distro":
         sources["distro"] = None
     for own in system.own_drivers if system else ():
         if own.major == row.branch.major:
@@ -149,7 +149,7 @@ def drivers(situation: Situation, wish: Wish) -> Iterator[Driver]:
     if wish.version and not wished_row and is_future(wish.version.first(1), rows[-1].branch):
         rows.append(wished_row := like_newest(wish.version))
     for row in reversed(rows):
-        offered = _driver_sources(row, host)
+        offered = _driver_sources(row, host, wishes.sources["driver"])
         named = wish.version if row is wished_row and wish.version and len(wish.version) > 1 else None
         for source, has_it in _sources(list(offered), wishes.sources["driver"]):
             known = offered.get(source)
@@ -165,7 +165,8 @@ def _toolkit_sources(row: ToolkitRow, situation: Situation) -> list[str]:
         return ["local_installer"] * has_installer
     system = host.system
     in_repository = not host.os_name or bool(system and _within(row.version, system.nvidia_toolkits))
-    in_distribution = not host.os_name or bool(system and system.own_toolkit == row.version)
+    is_wished = situation.wishes.sources["toolkit"] == "distro"
+    in_distribution = system.own_toolkit == row.version if system else is_wished and not host.os_name
     if host.embedded:
         return ["nvidia"]
     from_nvidia = ["nvidia", "local_installer"] * (in_repository and has_installer)

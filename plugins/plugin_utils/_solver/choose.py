@@ -36,7 +36,7 @@ def _source_rank(candidate: Candidate) -> int:
 def _nearness(number: Version, wanted: Version | None) -> Rank:
     for place, (have, want) in enumerate(zip(number, wanted or (), strict=False)):
         if have != want:
-            return (place, -abs(have - want), have > want)
+            return (place, -abs(have - want), have > want, [part if have < want else -part for part in number[:2]])
     return (9,)
 
 

@@ -98,10 +98,12 @@ def debian_has_module(driver: Driver, situation: Situation) -> Objections:
 def branch_builds_on_kernel(driver: Driver, situation: Situation) -> Objections:
     """Distributions patch their own packages for their own kernels."""
     kernel, row = situation.host.kernel, driver.row
-    if not kernel or driver.installed or driver.source == "distro":
+    if not kernel or driver.installed or (driver.source == "distro" and driver.offered):
         return
     if row.newest_kernel and kernel.exceeds(row.newest_kernel):
-        message = f"NVIDIA's driver {row.branch} builds on Linux up to {row.newest_kernel}, and the host runs {kernel}"
+        message = (
+            f"unpatched, driver {row.branch} builds on Linux up to {row.newest_kernel}, and the host runs {kernel}"
+        )
         yield Objection("kernel driver", message, "newest_kernel" not in row.unverified, "newest")
     if row.oldest_kernel and kernel.precedes(row.oldest_kernel):
         message = f"driver {row.branch} needs Linux {row.oldest_kernel} or newer, and the host runs {kernel}"

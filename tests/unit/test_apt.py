@@ -1,0 +1,81 @@
+import pytest
+
+from ansible_collections.gpulab.cuda.plugins.module_utils._apt import Apt, parse_simulation, unplanned
+from ansible_collections.gpulab.cuda.plugins.module_utils._apt_sources import (
+    COMPONENTS,
+    components_drop_in,
+    enabled_components,
+)
+from ansible_collections.gpulab.cuda.plugins.module_utils._errors import HostError
+from ansible_collections.gpulab.cuda.plugins.module_utils._paths import APT_COMPONENTS
+
+SOURCES = {"libcuda1": "nvidia-graphics-drivers", "nvidia-modprobe": "nvidia-modprobe", "gcc": "gcc-defaults"}
+
+
+@pytest.mark.parametrize(
+    ("line", "driver", "refusal"),
+    [
+        ("Inst libcuda1 (535.261.03-1 Debian:12 [amd64])", "535", None),
+        ("Inst libcuda1 [535.261.03-1] (535.261.03-1 Debian:12 [amd64])", None, None),
+        ("Inst nvidia-modprobe (535.161.07-1 Debian:12 [amd64])", "470", None),
+        ("Inst gcc [4:12.1] (4:12.2 Debian:12 [amd64]) []", None, None),
+        ("Inst libcuda1 (535.261.03-1 Debian:12 [amd64])", "470", "add libcuda1"),
+        ("Inst libcuda1 (535.261.03-1 Debian:12 [amd64])", "535.26", "add libcuda1"),
+        ("Inst libcuda1:i386 (535.261.03-1 Debian:12 [i386])", None, "add libcuda1:i386"),
+        ("Inst libcuda1 [535.247.01-1] (535.261.03-1 Debian:12 [amd64])", "535", "change the installed driver"),
+        ("Remv linux-image-amd64 [6.1.0]", "535", "remove linux-image-amd64"),
+    ],
+)
+def test_what_a_simulation_may_show(line, driver, refusal):
+    changes = parse_simulation(f"Reading package lists...\n{line}\nConf something (1)\n")
+    assert len(changes) == 1
+    assert [text[: len(refusal)] for text in unplanned(changes, SOURCES, driver)] == ([refusal] if refusal else [])
+
+
+def test_a_refused_transaction_never_runs(host):
+    host.answer("--simulate", "Remv gnome [1]\n")
+    with pytest.raises(HostError, match="apt would also remove gnome"):
+        Apt(host.machine, None).install(["x"], [], mend=False)
+    assert all("--simulate" in call for call in host.calls if call.startswith("apt-get"))
+
+
+def test_headers_that_have_left_the_archive_get_advice(host):
+    host.answer("--simulate", rc=100, stderr="E: Unable to locate package linux-headers-6.1.0-9-amd64\n")
+    with pytest.raises(HostError, match="upgrade the kernel, reboot"):
+        Apt(host.machine, None).install(["linux-headers-6.1.0-9-amd64"], [], mend=False)
+
+
+def test_the_drop_in_adds_what_debians_own_mirrors_lack(host):
+    lines = [
+        "deb [arch=amd64] http://mirror.test/debian/ bookworm main contrib # mine",
+        "# deb http://off.test bookworm main",
+    ]
+    lines += [
+        "deb cdrom:[Debian]/ bookworm main",
+        "deb [signed-by=/etc/vendor.gpg] http://vendor.test/apt bookworm main",
+    ]
+    host.write("/etc/apt/sources.list", "\r\n".join([*lines, "deb http://mirror.test/debian bookworm-backports main"]))
+    key = "Signed-By: /usr/share/keyrings/debian-archive-keyring.gpg\n"
+    stanza = (
+        f"Types: deb deb-src\n# note\nURIs: http://security.test\nSuites: bookworm-security\nComponents: main\n{key}"
+    )
+    host.write(
+        "/etc/apt/sources.list.d/debian.sources",
+        f"{stanza}\n{stanza.replace('security.test', 'off.test')}Enabled: no\n",
+    )
+    assert enabled_components(host.machine, "bookworm") == []
+
+    assert Apt(host.machine, None).add_components(COMPONENTS)
+
+    assert host.path(APT_COMPONENTS).read_text().split("\n", 1)[1] == (
+        "Types: deb\nURIs: http://mirror.test/debian/\nSuites: bookworm\nComponents: non-free non-free-firmware\n\n"
+        f"Types: deb\nURIs: http://security.test\nSuites: bookworm-security\nComponents: {' '.join(COMPONENTS)}\n{key}"
+    )
+    assert enabled_components(host.machine, "bookworm") == list(COMPONENTS)
+    assert not Apt(host.machine, None).add_components(COMPONENTS)
+
+
+def test_a_host_without_a_debian_mirror_gets_a_message(host):
+    host.write("/etc/apt/sources.list", "deb cdrom:[Debian]/ bookworm main\n")
+    with pytest.raises(HostError, match="No apt source for Debian bookworm"):
+        components_drop_in(host.machine, "bookworm", COMPONENTS)

@@ -1,0 +1,67 @@
+import pytest
+
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.cards import identify
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED, load_catalog
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._errors import InputError
+
+CAPABILITIES = {
+    "2.0": ["GTX 580", "Tesla C2050"],
+    "3.0": ["gtx680", "Quadro K2000"],
+    "3.5": ["K40", "GTX 780 Ti"],
+    "3.7": ["k80", "10de:102d", "10DE:102D", "0x102D10DE", "[10de:102d]", {"pci_id": "102d"}],
+    "5.2": ["GTX 980 Ti", "Tesla M40", "GTX Titan X"],
+    "6.0": ["P100", "Tesla P100-PCIE-16GB"],
+    "6.1": ["1080ti", "GeForce GTX 1080 Ti", "titan xp", "P40", "Quadro P400"],
+    "7.0": ["V100", "Tesla V100-SXM2-32GB", "Titan V"],
+    "7.5": ["T4", "GTX 1650", "Quadro RTX 6000", "Quadro RTX 8000", "RTX 2080 SUPER", "Titan RTX"],
+    "8.0": ["A100", "NVIDIA A100-SXM4-80GB", "a100 80gb", "A30", {"compute_capability": 8}],
+    "8.6": ["RTX 3090", "A10", "A40", "RTX A6000", "a6000", "NVIDIA GeForce RTX 3060 Laptop GPU", "8.6", "sm_86"],
+    "8.7": ["Jetson AGX Orin", "orin nano"],
+    "8.9": ["rtx 4090", "RTX4090", "4090", "L4", "L40S", "RTX 6000 Ada", "NVIDIA RTX 4000 Ada Generation"],
+    "9.0": ["H100", "NVIDIA H100 80GB HBM3", "H100 NVL", "H200", "GH200"],
+    "10.0": ["B200", "NVIDIA GB200"],
+    "10.3": ["B300", "GB300"],
+    "10.7": ["Rubin", "10de:3021"],
+    "11.0": ["Jetson Thor"],
+    "12.0": ["RTX 5090", "RTX PRO 6000", "rtx 5060 ti"],
+    "12.1": ["GB10", "DGX Spark"],
+}
+
+
+@pytest.mark.parametrize(("capability", "card"), [(key, card) for key, cards in CAPABILITIES.items() for card in cards])
+def test_a_card_as_people_type_it(capability, card):
+    assert identify(card, SHIPPED).capability.text == capability
+
+
+@pytest.mark.parametrize(
+    ("card", "message"),
+    [
+        ("GT 730", r"Fermi 2\.1, 10de:0f02.*Kepler 3\.0.*Kepler 3\.5"),
+        ("RTX 6000", "Turing.*Ada"),
+        ("Titan X", "Maxwell.*Pascal"),
+        ("rtx 4091", "nearest names are GeForce RTX 4090"),
+        ("Radeon", "Give its pci_id"),
+        ({"pci_id": "1002:744c"}, "not the PCI id of an NVIDIA card"),
+        ({}, "give one of them"),
+    ],
+)
+def test_an_ambiguous_or_unknown_name_gets_a_message(card, message):
+    with pytest.raises(InputError, match=message):
+        identify(card, SHIPPED)
+
+
+def test_an_unknown_id_is_assumed_to_be_like_its_neighbours():
+    card = identify("10de:2b99", SHIPPED)
+    assert card.capability.text == "12.0"
+    assert "assuming Blackwell" in card.assumption
+
+
+def test_the_drivers_word_beats_the_assumption():
+    card = identify({"pci_id": "10de:2b99", "compute_capability": "9.0"}, SHIPPED)
+    assert (card.capability.text, card.assumption) == ("9.0", None)
+
+
+def test_a_site_adds_its_own_card():
+    catalog = load_catalog({"cards": [{"pci_id": "10de:4a00", "chip": "GH100", "name": "Prototype 7"}]})
+    assert identify("10de:4a00", catalog).assumption is None
+    assert identify("prototype 7", catalog).capability.text == "9.0"
