@@ -1,6 +1,5 @@
 """Private: one apt transaction: simulated, refused if it does more than was planned, and undone if it fails."""
 
-import contextlib
 import os
 import re
 import tempfile
@@ -141,10 +140,9 @@ class Apt:
     def install(self, packages: Sequence[str], reinstall: Sequence[str], mend: bool) -> List[Change]:
         changes: List[Change] = []
         if mend:
-            # Named packages come first: left to itself, apt would fill a gap with the default driver branch.
-            with contextlib.suppress(HostError):
-                changes += self._transact("install", *packages) if packages else []
-            changes += self._transact("--fix-broken", "install")
+            # All is named: left to itself, apt would fill a gap with the default driver branch.
+            named = [*packages, *Database(self._machine).lost_dependencies()]
+            changes += self._transact("--fix-broken", "install", *named)
         if reinstall:
             changes += self._transact("install", "--reinstall", *reinstall)
         if packages:

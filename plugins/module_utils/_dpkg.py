@@ -31,6 +31,10 @@ def _names(relations: str) -> List[List[str]]:
     return [re.findall(r"(?:^|\|)\s*([^\s:(|]+)", group) for group in relations.split(",") if group.strip()]
 
 
+def _dependencies(package: Stanza) -> List[List[str]]:
+    return _names(package.get("depends", "") + "," + package.get("pre-depends", ""))
+
+
 def _part(package: Stanza, kernel: str) -> Optional[str]:
     name, source = package["package"], source_of(package)
     if DRIVER_SOURCES.fullmatch(source) or DRIVER_HELPERS.fullmatch(source):
@@ -72,13 +76,17 @@ class Database:
         if name in seen:
             return None
         seen.add(name)
-        package = self.packages[name]
-        for choices in _names(package.get("depends", "") + "," + package.get("pre-depends", "")):
+        for choices in _dependencies(self.packages[name]):
             provider = next((self._providers[choice] for choice in choices if choice in self._providers), None)
             lost = self._lost_dependency(provider, seen) if provider else choices[0]
             if lost:
                 return lost
         return None
+
+    def lost_dependencies(self) -> List[str]:
+        """Of any package, where there is no choice about them."""
+        groups = (choices for package in self.packages.values() for choices in _dependencies(package))
+        return sorted({choices[0] for choices in groups if len(choices) == 1 and choices[0] not in self._providers})
 
     def damage(self, kernel: str) -> List[Dict[str, Any]]:
         found = []

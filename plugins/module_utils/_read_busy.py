@@ -42,10 +42,11 @@ def _uses_gpu(machine: Machine, process: Process) -> bool:
     return process.name not in DAEMONS and any(re.fullmatch(r"/dev/nvidia\d+", target) for target in targets)
 
 
-def _is_login(machine: Machine, process: Process, own_terminals: Set[int]) -> bool:
+def _is_login(machine: Machine, process: Process, own_terminals: Set[int], parents: Set[int]) -> bool:
     """A terminal covers consoles, desktops and detached tmux; the title of sshd covers editors and file copies."""
     if process.name.startswith("sshd"):
-        return bool(re.match(r"sshd\S*: \S+@", machine.line(f"/proc/{process.pid}/cmdline")))
+        # A connection that runs nothing is only being kept open, as Ansible's own are.
+        return process.pid in parents and bool(re.match(r"sshd\S*: \S+@", machine.line(f"/proc/{process.pid}/cmdline")))
     is_person = process.uid >= FIRST_PERSON_UID or (process.uid == 0 and process.name in SHELLS)
     return is_person and process.terminal not in own_terminals
 
@@ -65,7 +66,8 @@ def read_busy(machine: Machine, idle_command: Optional[str], own_pid: Optional[i
         for process in others.values()
         if has_cards and _uses_gpu(machine, process)
     ]
-    users = {_user(process.uid) for process in others.values() if _is_login(machine, process, own_terminals)}
+    parents = {process.parent for process in others.values()}
+    users = {_user(process.uid) for process in others.values() if _is_login(machine, process, own_terminals, parents)}
     busy += [{"kind": "login", "user": user} for user in sorted(users)]
     if idle_command:
         answer = machine.run(["/bin/sh", "-c", idle_command], 60)

@@ -23,7 +23,7 @@ int main() { printf("%zu", cudnnGetVersion()); }
 
 
 class SshBackend(BaseBackend):
-    """testinfra's own keeps its connection open, which the collection rightly takes for someone's login."""
+    """Unlike testinfra's own, it keeps no connection open, so it outlasts the host's reboots."""
 
     NAME = "lab"
 

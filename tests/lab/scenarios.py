@@ -52,8 +52,9 @@ def main(wanted):
             """Each scenario builds on the one before, so a lane ends at its first failure."""
             return len(list(itertools.takewhile(lambda name: run_scenario(name, environment), lane)))
 
-        passed = sum(pool.map(run_lane, lanes))
-    print(f"scenarios: {passed} passed, {len(names) - passed} failed")
+        counts = list(pool.map(run_lane, lanes))
+    passed, failed = sum(counts), sum(count < len(lane) for count, lane in zip(counts, lanes, strict=True))
+    print(f"scenarios: {passed} passed, {failed} failed, {len(names) - passed - failed} skipped")
     return 0 if names and passed == len(names) else 1
 
 

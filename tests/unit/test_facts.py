@@ -187,11 +187,17 @@ def test_jobs_and_other_logins_make_a_host_busy_and_our_own_do_not(host):
         (12, "sudo", 10, 7, 54321),
         (20, "agetty", 1, 8, 0),
     ]
-    processes += [(30, "nvidia-persiste", 1, 0, 100), (40, "train (2).py", 1, 0, 54322), (50, "bash", 1, 9, 54323)]
+    processes += [
+        (30, "nvidia-persiste", 1, 0, 100),
+        (40, "train (2).py", 1, 0, 54322),
+        (50, "bash", 1, 9, 54323),
+        (60, "sshd", 1, 0, 54324),
+    ]
     for pid, name, parent, terminal, uid in processes:
         host.write(f"/proc/{pid}/stat", f"{pid} ({name}) S {parent} 1 1 {terminal} 0")
         host.write(f"/proc/{pid}/status", f"Uid:\t{uid}\t{uid}\n")
     host.write("/proc/10/cmdline", "sshd: admin@pts/0")
+    host.write("/proc/60/cmdline", "sshd: idle@notty")
     host.write("/dev/nvidia0")
     host.link("/proc/30/fd/3", "/dev/nvidia0")
     host.link("/proc/40/fd/3", "/dev/nvidia0")

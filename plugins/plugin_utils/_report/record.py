@@ -89,7 +89,7 @@ def judge(run: Run) -> tuple[str, list[str]]:
         return "unreachable", [run.unreachable]
     plan = run.last_plan or run.plan or {}
     if told := failures(run):
-        return "failed", told + [plan["deferred"]] * bool(plan.get("deferred"))
+        return "failed", [*told, *filter(None, [plan.get("deferred")])]
     if not plan["feasible"]:
         return "conflict", [conflict["message"] for conflict in plan["conflicts"]]
     if plan.get("no_gpu"):

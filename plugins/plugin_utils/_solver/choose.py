@@ -142,8 +142,8 @@ class Chooser:
         paired = paired_driver(toolkit.cuda, situation)
         return (
             bool(cuda and cuda.major == toolkit.cuda.major),
-            cuda == toolkit.cuda,
             all(card.capability in toolkit.row.targets for card in situation.host.cards) if toolkit.row else True,
+            cuda == toolkit.cuda,
             not (driver and paired and is_older(driver, paired, situation)),
         )
 

@@ -240,7 +240,9 @@ def torchs_cudnn_supports_cards(torch: Torch, situation: Situation) -> Objection
     """Never certain: all of torch but its convolutions would still run."""
     floor = situation.catalog.bundled_cudnn_floor(torch.row) if torch.row and torch.source != "build" else None
     for card in situation.host.cards:
-        if floor and card.capability < floor:
+        bundled = torch.row.cudnn if torch.row else None
+        is_too_old = bundled and card.chip.first_cudnn and bundled < card.chip.first_cudnn
+        if is_too_old or (floor and card.capability < floor):
             message = f"{torch} brings a cuDNN that is not known to support {card}"
             yield Objection("gpu torch", message, False, card.name)
 
