@@ -27,7 +27,7 @@ check: lint types unit  ## linters, types and unit tests; no root
 lint: .venv-dev/ready
 	$(DEV)/ruff check
 	$(DEV)/ruff format --check
-	PATH="$(DEV):$$PATH" ansible-lint --offline </dev/null
+	PATH="$(DEV):$$PATH" ANSIBLE_COLLECTIONS_PATH=collections ansible-lint --offline --nocolor </dev/null
 
 types: .venv-dev/ready
 	$(DEV)/mypy

@@ -101,6 +101,9 @@ options:
   request:
     description: Any of the other options, as one mapping.
     type: dict
+  unsupported:
+    description: Private. Variables that must not be ignored in silence.
+    type: dict
   uniform:
     description: Private. What the host's uniform group has agreed on.
     type: dict

@@ -31,7 +31,8 @@ def main():
         times = [spent for spent, feasible in timed if feasible in kinds]
         median, worst = statistics.median(times), max(times)
         print(
-            f"{label:10} {len(times):5}  median {median:5.1f} ms ({median / reference:.2f} x)  worst {worst:6.1f} ms ({worst / reference:.2f} x)"
+            f"{label:10} {len(times):5}  median {median:5.1f} ms ({median / reference:.2f} x)  "
+            f"worst {worst:6.1f} ms ({worst / reference:.2f} x)"
         )
 
 

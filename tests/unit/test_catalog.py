@@ -109,7 +109,8 @@ def test_refreshing_drivers_only_moves_forward(data):
 
 
 def test_refreshing_debian_finds_the_release_by_its_toolkit(data):
-    index = "Package: nvidia-cuda-toolkit\nVersion: 11.8.89~11.8.0-5~deb12u1\n\nPackage: nvidia-kernel-dkms\nSource: x\nVersion: 535.300.01-1\n"
+    index = "Package: nvidia-cuda-toolkit\nVersion: 11.8.89~11.8.0-5~deb12u1\n\n"
+    index += "Package: nvidia-kernel-dkms\nSource: x\nVersion: 535.300.01-1\n"
     (data / "Packages.xz").write_bytes(lzma.compress(index.encode()))
     refresh_catalog.debian(refresh_catalog.read_source(str(data / "Packages.xz")), data)
     assert (data / "systems.yml").read_text() == (DATA / "systems.yml").read_text().replace("535.261.03", "535.300.01")

@@ -30,7 +30,8 @@ GPU 00000001:3B:00.0
 
 
 def log(body):
-    return f'WARNING: noise\n<?xml version="1.0" ?>\n<!DOCTYPE nvidia_smi_log SYSTEM "x.dtd">\n<nvidia_smi_log>{body}</nvidia_smi_log>'
+    head = 'WARNING: noise\n<?xml version="1.0" ?>\n<!DOCTYPE nvidia_smi_log SYSTEM "x.dtd">\n'
+    return f"{head}<nvidia_smi_log>{body}</nvidia_smi_log>"
 
 
 @pytest.mark.parametrize(
@@ -38,7 +39,8 @@ def log(body):
     [
         log(f"<driver_version>610.11</driver_version><cuda_version>13.3</cuda_version>{GPU_XML}"),
         log(
-            f"<driver_version>Deprecated</driver_version><kmd_version>610.11</kmd_version><cuda_umd_version>13.3</cuda_umd_version>{GPU_XML}"
+            f"<driver_version>Deprecated</driver_version><kmd_version>610.11</kmd_version>"
+            f"<cuda_umd_version>13.3</cuda_umd_version>{GPU_XML}"
         ),
         TEXT,
         TEXT.replace("\n", "\r\n"),

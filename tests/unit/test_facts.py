@@ -9,7 +9,8 @@ from ansible_collections.gpulab.cuda.plugins.module_utils._read_gpus import NVML
 from ansible_collections.gpulab.cuda.plugins.module_utils._read_system import SECURE_BOOT
 from support.fake_host import DRIVER, KERNEL
 
-SMI = "Driver Version : 561.17\nCUDA Version : 12.6\nGPU 00000000:01:00.0\n Product Name : NVIDIA RTX Next\n Device Id : 0x268410DE\n"
+SMI = "Driver Version : 561.17\nCUDA Version : 12.6\n"
+SMI += "GPU 00000000:01:00.0\n Product Name : NVIDIA RTX Next\n Device Id : 0x268410DE\n"
 PYNVML = """
 from types import SimpleNamespace as Record
 class NVMLError(Exception): pass

@@ -81,6 +81,7 @@ def test_a_spelling_gives_the_plan_of_the_clean_one(name, clean, typed):
         ({"toolkit": [f"12.{minor}" for minor in range(20)]}, "limit is 8"),
         ({"driver": ["580"]}, "takes one value"),
         ({"torch": "2" * 10000}, "limit is 200"),
+        ({"unsupported": {"cudnn_archive": "mine.tgz"}}, "cudnn_archive is set"),
         ({"torch_path": "torch"}, "absolute path"),
         ({"torch_packages": ["--index-url=x"]}, "no requirement"),
         ({"torch_packages": ["torch==2.1"]}, "torch_version"),
@@ -91,3 +92,19 @@ def test_a_spelling_gives_the_plan_of_the_clean_one(name, clean, typed):
 def test_what_cannot_be_read_gets_a_message(wishes, message):
     with pytest.raises(InputError, match=message):
         plan(["A100"], **wishes)
+
+
+@pytest.mark.parametrize(
+    "typed", ["Ubuntu 22.04", "ubuntu22.04", "ubuntu-22.04.3", "Mint 21", {"id": "Ubuntu", "version": 22.04}]
+)
+def test_a_system_as_people_type_it(typed):
+    assert plan(["A100"], typed) == plan(["A100"], {"id": "ubuntu", "version": "22.04"})
+
+
+def test_a_system_without_its_version_constrains_nothing():
+    assert plan(["A100"], "ubuntu") == plan(["A100"])
+
+
+def test_a_misspelt_fact_is_not_passed_over():
+    with pytest.raises(InputError, match="Did you mean gpus"):
+        plan(has={"gpu": ["K80"]})

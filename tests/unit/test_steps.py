@@ -142,3 +142,17 @@ def test_someone_elses_folder_is_not_taken_for_torch(working):
     result = working.plan()
     assert "torch" not in result["work"]
     assert any("someone else's files" in warning for warning in result["warnings"])
+
+
+def test_a_driver_that_answers_is_never_installed_over(host):
+    host.add_card("0000:01:00.0", "2204", "nvidia")
+    host.write("/usr/bin/nvidia-smi")
+    host.answer("nvidia-smi -q", "Driver Version : 580.95.05\nGPU 00000000:01:00.0\n")
+    assert (host.plan()["driver"]["version"], driver_work(host)) == ("580.95.05", None)
+
+
+def test_torch_is_not_replaced_under_a_running_job(working):
+    facts = {**working.facts(), "torch": {"version": "2.7.1", "variant": "cu126"}}
+    facts["busy"] = [{"kind": "gpu_job", "user": "student", "pid": 7, "process": "python"}]
+    result = make_plan({"host": facts, "installable_only": True, "torch": "latest"})
+    assert (result["work"], "student runs python (pid 7)" in result["deferred"]) == ({}, True)

@@ -15,6 +15,14 @@ from .._version import Version, version
 from .rows import Branch, CardRow, Chip, CudnnRow, Installer, Msvc, System, ToolkitRow, TorchRow, read_row
 
 DATA = Path(__file__).parent / "data"
+SYSTEM_NICKNAMES = {
+    "mint": "linuxmint",
+    "linux mint": "linuxmint",
+    "alma": "almalinux",
+    "kubuntu": "ubuntu",
+    "el": "rhel",
+}
+SYSTEM_NICKNAMES |= {"rocky linux": "rocky", "pop!_os": "pop", "amazon linux": "amzn", "leap": "opensuse-leap"}
 
 
 class Table(NamedTuple):
@@ -154,10 +162,16 @@ class Catalog:
                 return row
         return None
 
+    @functools.cached_property
+    def system_ids(self) -> set[str]:
+        return {name.split()[0] for row in self.systems for name in (row.id, *row.aliases)}
+
     def system(self, system_id: str, release: Version) -> System | None:
         for row in self.systems:
             for known_id, known in [(row.id, row.version.text), *(alias.split() for alias in row.aliases)]:
-                if known_id == system_id and release[: len(version(known))] == version(known):
+                if known_id == SYSTEM_NICKNAMES.get(system_id, system_id) and release[: len(version(known))] == version(
+                    known
+                ):
                     return row
         return None
 

@@ -93,6 +93,13 @@ def _module_package(readings: Readings, loaded: str | None) -> str | None:
     return max(names, key=preference, default=None)
 
 
+def _is_provided_from_outside(readings: Readings, view: DriverView | None) -> bool:
+    """A driver with no module on this disk is still not ours to replace, such as that of WSL."""
+    answers_without_debians_libraries = view is not None and not readings["alternatives"].get("nvidia")
+    has_no_kernel = not readings["kernels"][0]["installed"] or readings["system"]["wsl"] or readings.get("tegra")
+    return answers_without_debians_libraries or bool(has_no_kernel)
+
+
 def _driver(readings: Readings, view: DriverView | None, proc: DriverView) -> Facts | None:
     loaded = readings["loaded_version"] or proc.version or (view.version if view else None)
     package = _module_package(readings, loaded)
@@ -119,10 +126,7 @@ def _driver(readings: Readings, view: DriverView | None, proc: DriverView) -> Fa
         "source": source,
         "package": package,
         "cuda": view.cuda if view else None,
-        # Without its own kernel (WSL, a container) a host has no module to keep on disk.
-        "on_disk": bool(
-            source or module or not running["installed"] or readings["system"]["wsl"] or readings.get("tegra")
-        ),
+        "on_disk": bool(source or module) or _is_provided_from_outside(readings, view),
     }
 
 

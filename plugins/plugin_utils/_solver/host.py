@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,11 +10,37 @@ from typing import Any, NamedTuple
 from .._catalog.cards import Card, identify
 from .._catalog.rows import System
 from .._catalog.tables import Catalog
-from .._errors import InputError
+from .._errors import InputError, did_you_mean
 from .._version import Version, leading_version
 from .spelling import read_list
 
 MAX_CARDS = 256
+KEYS = (
+    "gpus",
+    "os",
+    "arch",
+    "kernel",
+    "glibc",
+    "wsl",
+    "secure_boot",
+    "compilers",
+    "pythons",
+    "driver",
+    "toolkits",
+    "cudnn",
+    "torch",
+)
+OTHER_FACTS = (
+    "busy",
+    "boot_id",
+    "controller",
+    "desktop",
+    "dkms_key_enrolled",
+    "findings",
+    "jetson",
+    "managed",
+    "torch_environment",
+)
 PLATFORMS = {"x86_64": "x86_64", "amd64": "x86_64", "x64": "x86_64", "arm64": "aarch64", "sbsa": "aarch64"}
 
 
@@ -85,8 +112,15 @@ def _operating_system(facts: Mapping[str, Any]) -> tuple[str, str]:
     system = facts.get("os") or {}
     if isinstance(system, Mapping):
         return str(system.get("id") or "").strip().lower(), str(system.get("version") or "").strip()
-    system_id, _, release = str(system).strip().lower().partition(" ")
-    return system_id, release.strip()
+    system_id, *release = re.split(r"[\s_:-]*(?=[0-9])", str(system).strip().lower(), maxsplit=1)
+    return system_id.split()[0] if system_id.startswith("windows") else system_id, "".join(release)
+
+
+def _refuse_misspelt_keys(facts: Mapping[str, Any]) -> None:
+    """A missing key constrains nothing, so a misspelt one would pass in silence."""
+    for key in sorted(map(str, facts.keys() - {*KEYS, *OTHER_FACTS})):
+        if hint := did_you_mean(key, KEYS):
+            raise InputError(f"The host has the unknown key {key!r}.{hint}")
 
 
 def _compilers(facts: Mapping[str, Any], name: str) -> list[Version]:
@@ -104,9 +138,11 @@ def msc_number(toolset: Version) -> int:
 def read_host(facts: Any, assumed_cards: list[Any], catalog: Catalog) -> Host:
     if not isinstance(facts, Mapping):
         raise InputError(f"The host is {facts!r}, but must be a mapping of facts such as {{gpus: [{{name: A100}}]}}.")
+    _refuse_misspelt_keys(facts)
     system_id, release = _operating_system(facts)
     number = leading_version(release)
     system = catalog.system(system_id, number) if number else None
+    is_open = not system_id or (not release and system_id in catalog.system_ids)
     machine = str(facts.get("arch") or "x86_64").strip().lower()
     cards = _cards(facts, assumed_cards, catalog)
     default_gcc = system.gcc if system else ()
@@ -117,7 +153,7 @@ def read_host(facts: Any, assumed_cards: list[Any], catalog: Catalog) -> Host:
         facts=facts,
         cards=cards,
         system=system,
-        os_name=system.name if system else f"{system_id} {release}".strip() or None,
+        os_name=system.name if system else None if is_open else f"{system_id} {release}".strip(),
         platform="windows" if system_id == "windows" else f"linux-{PLATFORMS.get(machine, machine)}",
         kernel=None if system_id == "windows" else leading_version(facts.get("kernel")),
         glibc=leading_version(facts.get("glibc")) or (system.glibc if system else None),

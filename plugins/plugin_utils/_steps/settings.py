@@ -10,7 +10,7 @@ from typing import Any
 from packaging.requirements import InvalidRequirement, Requirement
 
 from .._errors import InputError, did_you_mean, listing
-from .._solver.spelling import read_choice, read_list
+from .._solver.spelling import plain, read_choice, read_list
 
 ROLES = {"nvidia_driver": "driver", "cuda_toolkit": "toolkit", "cudnn": "cudnn", "cuda_env": "env", "torch": "torch"}
 MIRRORS = ("nvidia", "pytorch", "pypi", "conda")
@@ -71,6 +71,9 @@ def _mirrors(value: Any) -> dict[str, str]:
 
 
 def read_settings(arguments: Mapping[str, Any]) -> Settings:
+    for name, value in (arguments.get("unsupported") or {}).items():
+        if plain(value, name) not in ("", "none", "false"):
+            raise InputError(f"{name} is set, and the roles cannot act on it. Remove it, and set that part up by hand.")
     # A comma before a name starts a requirement; one before an operator continues a range.
     packages = read_list(arguments.get("torch_packages"), r",(?=\s*[A-Za-z])(?![^\[]*\])|\n")
     return Settings(

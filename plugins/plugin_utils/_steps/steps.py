@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from .._solver.candidates import Situation, Toolkit
@@ -9,6 +10,7 @@ from .._solver.choose import Choice
 from .._solver.explain import chosen
 from .cudnn import cudnn_work
 from .driver import driver_work
+from .reboot import tell_busy
 from .settings import ROLES, Settings
 from .shell import shell_work
 from .toolkit import toolkit_work
@@ -37,7 +39,7 @@ def _work_by_part(choice: Choice, situation: Situation, settings: Settings) -> d
     return work
 
 
-def _held(work: dict[str, Work]) -> str | None:
+def _held(work: dict[str, Work], facts: Mapping[str, Any]) -> str | None:
     """Why a real host is left untouched although its plan is feasible."""
     first = work["driver"].steps[0] if "driver" in work and work["driver"].steps else {}
     if first.get("action") in REPLACEMENTS:
@@ -49,12 +51,16 @@ def _held(work: dict[str, Work]) -> str | None:
         return "cuDNN goes into a toolkit, and the plan has none. Set cuda_toolkit_version to keep or auto."
     if "toolkit" in work and any(step["action"] in REPLACEMENTS for step in work["toolkit"].steps):
         return "The roles do not replace a toolkit within its series. Set cuda_toolkit_version to the series alone."
+    replaced = [step["part"] for part in work.values() for step in part.steps if step["action"] in REPLACEMENTS]
+    jobs = [use for use in facts.get("busy") or () if isinstance(use, Mapping) and use["kind"] == "gpu_job"]
+    if replaced and jobs:
+        return f"Replacing {replaced[0]} could break a running job: {tell_busy(jobs)}. Run again when it has ended."
     return None
 
 
 def derive_work(choice: Choice, situation: Situation, settings: Settings) -> dict[str, Any]:
     work = _work_by_part(choice, situation, settings)
-    held = _held(work) if situation.installable_only else None
+    held = _held(work, situation.host.facts) if situation.installable_only else None
     tasks = {role: work[part].tasks for role, part in ROLES.items() if part in work and work[part].tasks}
     return {
         "steps": [step for part in work.values() for step in part.steps],

@@ -31,6 +31,9 @@
       lock_file: "{{ gpu_lock_file }}"
       lock_host: "{{ gpu_lock_host }}"
       lock_update: "{{ gpu_lock_update }}"
+      unsupported:
+        cudnn_archive: "{{ cudnn_archive | default('') }}"
+        container_toolkit_version: "{{ container_toolkit_version | default('') }}"
 
 - name: Observe
   ansible.builtin.import_tasks: observe.yml
