@@ -8,7 +8,7 @@ import os
 import shutil
 import stat
 import tempfile
-from typing import Any, Callable, List, Optional
+from typing import Any, Callable, Dict, List, Optional
 
 from ._process import SYSTEM_PATH, Outcome, run_program
 
@@ -29,11 +29,13 @@ class Machine:
     def line(self, path: str) -> str:
         return (self.read(path) or "").strip()
 
-    def json(self, path: str) -> Any:
+    def json(self, path: str) -> Optional[Dict[str, Any]]:
+        """None for a file that is absent, or holds no JSON object."""
         try:
-            return json.loads(self.read(path) or "null")
+            content = json.loads(self.read(path) or "null")
         except ValueError:
             return None
+        return content if isinstance(content, dict) else None
 
     def exists(self, path: str) -> bool:
         return os.path.exists(self.root + path)

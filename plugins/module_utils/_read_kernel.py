@@ -74,5 +74,6 @@ def read_kernels(machine: Machine, running: str) -> Dict[str, Any]:
     return {
         "kernels": [_kernel(machine, release) for release in releases],
         "alternatives": {name: _alternative(machine, name) for name in ("nvidia", "glx")},
+        "dkms": ["/".join(path.split("/")[-3:-1]) for path in machine.glob("/var/lib/dkms/nvidia*/*/source")],
         "runfile_driver": machine.exists("/usr/bin/nvidia-uninstall"),
     }

@@ -35,7 +35,7 @@ def _toolkits(machine: Machine) -> List[Dict[str, Any]]:
 
 def _cudnn(machine: Machine, root: str) -> Optional[Dict[str, Any]]:
     manifest = machine.json(f"{root}/{MANIFEST}")
-    if isinstance(manifest, dict) and manifest.get("version"):
+    if manifest and manifest.get("version"):
         damaged = damaged_files(machine, root, manifest)
         return {
             "path": root,

@@ -25,7 +25,9 @@ def _from_text(value: Any, name: str) -> Any:
 
 
 def facts_of(described: Any, variables: Variables) -> Any:
-    return _from_text(described, "host") or plain_data((variables.get("ansible_facts") or {}).get("gpu") or {})
+    if described not in (None, ""):
+        return _from_text(described, "host")
+    return plain_data((variables.get("ansible_facts") or {}).get("gpu") or {})
 
 
 def complete(arguments: Arguments, variables: Variables) -> Arguments:

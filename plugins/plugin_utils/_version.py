@@ -18,12 +18,12 @@ class Version(tuple[int, ...]):
     def major(self) -> int:
         return self[0]
 
-    @property
+    @functools.cached_property
     def series(self) -> Version:
         return self.first(2)
 
     def first(self, parts: int) -> Version:
-        return self if len(self) <= parts else version(".".join(self.text.split(".")[:parts]))
+        return self if len(self) <= parts else _shortened(self.text, parts)
 
     def agrees(self, other: tuple[int, ...]) -> bool:
         """Whether the two are the same as far as both go: 12.8 agrees with 12.8.1."""
@@ -45,6 +45,11 @@ def version(text: str) -> Version:
     parsed = Version(int(part) for part in text.split("."))
     parsed.text = text
     return parsed
+
+
+@functools.cache
+def _shortened(text: str, parts: int) -> Version:
+    return version(".".join(text.split(".")[:parts]))
 
 
 def leading_version(value: object) -> Version | None:

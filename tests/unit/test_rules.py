@@ -109,3 +109,9 @@ def test_unverified_data_warns_and_never_fails_a_host():
     result = plan(["K80"], **{**NOTHING_ELSE, "cudnn": "8.9.2"})
     assert result["feasible"]
     assert any("may not work" in warning for warning in result["warnings"])
+
+
+def test_a_part_that_no_version_would_give_is_offered_as_none():
+    result = plan(["GTX 680"], driver="535", torch="1.8.1")
+    assert result["alternatives"] == [{"torch": "none", "driver": "470"}]
+    assert any("but torch 1.8.1+cu111 has no code" in conflict["message"] for conflict in result["conflicts"])

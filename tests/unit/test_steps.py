@@ -156,3 +156,15 @@ def test_torch_is_not_replaced_under_a_running_job(working):
     facts["busy"] = [{"kind": "gpu_job", "user": "student", "pid": 7, "process": "python"}]
     result = make_plan({"host": facts, "installable_only": True, "torch": "latest"})
     assert (result["work"], "student runs python (pid 7)" in result["deferred"]) == ({}, True)
+
+
+def test_a_driver_that_dkms_has_forgotten_is_registered_again(working):
+    working.path(f"/var/lib/dkms/nvidia-current/{DRIVER}/source").unlink()
+    assert len(driver_work(working)["builds"]) == 1
+
+
+def test_an_environment_whose_python_is_gone_is_built_anew(working):
+    working.write("/opt/torch/pyvenv.cfg", "prompt = gpulab-torch")
+    working.write("/opt/torch/lib/python3.9/site-packages/torch/version.py", "__version__ = '2.8.0'\ncuda = '12.8'")
+    environment = working.plan()["work"]["torch"]["environment"]
+    assert (environment["rebuild"], environment["python"]) == (True, "/usr/bin/python3.11")

@@ -26,6 +26,7 @@ OTHER_MODULE_PACKAGE = re.compile(r"nvidia-(kernel-open-dkms|dkms.*)|linux-modul
 # What the steps and checks compare with the goal.
 MANAGED = (
     "kernels",
+    "dkms",
     "alternatives",
     "packages",
     "damaged_packages",

@@ -8,7 +8,7 @@ from typing import Any
 
 from .candidates import Candidate, Driver, Situation, Toolkit, Torch
 from .choose import Choice, Chooser
-from .conflicts import Clash
+from .conflicts import PARTS, Clash
 from .problem import Problem
 from .spelling import AUTO, Wish
 from .tools import gcc_for, msvc_for, python_for
@@ -20,20 +20,20 @@ MAX_ALTERNATIVES = 3
 Arguments = dict[str, Any]
 
 
-def _given(wishes: Wishes, clash: Clash) -> list[str]:
-    """The arguments in this clash that the user set, the cheapest to change first."""
+def _given(wishes: Wishes, parts: Collection[str]) -> list[str]:
+    """The arguments for these parts that the user set, the cheapest to change first."""
     versions = {"torch": wishes.torch, "cudnn": wishes.cudnn, "toolkit": wishes.toolkits[0], "driver": wishes.driver}
-    in_clash = [part for part in VERSIONED if part in clash.parts]
-    if "kernel_module" in clash.parts and "driver" not in in_clash:
+    in_clash = [part for part in VERSIONED if part in parts]
+    if "kernel_module" in parts and "driver" not in in_clash:
         in_clash.append("driver")
     is_set = {
-        "python": "python" in clash.parts and wishes.python != AUTO,
-        "gcc": "compiler" in clash.parts and wishes.gcc != AUTO,
-        "msvc": "compiler" in clash.parts and wishes.msvc is not None,
-        "kernel_module": "kernel_module" in clash.parts and wishes.kernel_module != "auto",
+        "python": "python" in parts and wishes.python != AUTO,
+        "gcc": "compiler" in parts and wishes.gcc != AUTO,
+        "msvc": "compiler" in parts and wishes.msvc is not None,
+        "kernel_module": "kernel_module" in parts and wishes.kernel_module != "auto",
         **{f"{part}_source": wishes.sources[part] != "auto" for part in in_clash},
-        **{part: versions[part] != AUTO for part in in_clash},
-        "torch_extensions": wishes.torch_extensions and bool({"torch", "toolkit"} & set(clash.parts)),
+        **{part: versions[part].word not in ("auto", "none") for part in in_clash},
+        "torch_extensions": wishes.torch_extensions and bool({"torch", "toolkit"} & set(parts)),
     }
     return [name for name, given in is_set.items() if given]
 
@@ -86,22 +86,33 @@ def _value(name: str, choice: Choice, situation: Situation) -> Any:
     return values.pop() if len(values) == 1 and not chosen[0].installed else "auto"
 
 
+def _nearest(situation: Situation, names: Sequence[str], unselected: Collection[str]) -> Arguments | None:
+    """A part that the host cannot have in any version is left out."""
+    problem = Problem(situation._replace(wishes=_relaxed(situation, names)), unselected)
+    allowed = {slot: problem.allowed(slot) for slot in problem.slots if slot.required}
+    hopeless = [slot.part for slot in allowed if not allowed[slot] and slot.part != "driver" and slot.part in names]
+    problem.slots = [slot for slot in allowed if slot.part not in hopeless]
+    choice = Chooser(problem, allowed).choose()
+    if choice is None:
+        return None
+    return {name: "none" if name in hopeless else _value(name, choice, problem.situation) for name in names}
+
+
 def _attempts(problem: Problem, clashes: Sequence[Clash], unselected: Collection[str]) -> Iterator[Arguments]:
+    """One wish at a time; failing that, all that clash; failing that, all that were made."""
     situation = problem.situation
-    given = [_given(situation.wishes, clash) for clash in clashes]
-    everything = list(dict.fromkeys(name for names in given for name in names))
-    in_every_clash = [name for name in everything if all(name in names for names in given)]
-    solved = False
-    for names in [*([name] for name in in_every_clash), everything]:
-        if names and not (solved and names is everything):
-            relaxed = situation._replace(wishes=_relaxed(situation, names))
-            if (choice := Chooser(Problem(relaxed, unselected)).choose()) is not None:
-                solved = True
-                yield {name: _value(name, choice, relaxed) for name in names}
-    if not solved:
-        droppable = [part for part in VERSIONED[:-1] if any(part in clash.parts for clash in clashes)]
-        if droppable:
-            yield dict.fromkeys(droppable, "none")
+    given = [_given(situation.wishes, clash.parts) for clash in clashes]
+    clashing = list(dict.fromkeys(name for names in given for name in names))
+    singles = [[name] for name in clashing if all(name in names for names in given)]
+    rounds = [singles, [clashing], [_given(situation.wishes, PARTS)]] if all(given) else []
+    tried: list[set[str]] = []
+    for round_ in rounds:
+        new = [names for names in round_ if set(names) not in tried]
+        tried += map(set, new)
+        found = [attempt for names in new if (attempt := _nearest(situation, names, unselected))]
+        yield from found
+        if found:
+            return
 
 
 def find_alternatives(

@@ -91,8 +91,10 @@ class Analysis:
 
     def _minimal_topics(self, parts: set[str], ignored: set[str]) -> list[str]:
         """Pair objections show up only as the search meets them, so the list of topics may grow on the way."""
-        needed: list[str] = []
         dropped = set(ignored)
+        # The wishes always stay, so that the sentence speaks of what was asked for.
+        wishes = (one for one in reversed(self._objections()) if is_wish(one) and self._counts(parts, dropped)(one))
+        needed = list(dict.fromkeys(wish.topic for wish in wishes))
         while True:
             counts = self._counts(parts, dropped)
             untried = (one.topic for one in reversed(self._objections()) if counts(one) and one.topic not in needed)
@@ -107,7 +109,7 @@ class Analysis:
     def _telling(self, topic: str, topics: Sequence[str]) -> Objection:
         """The objection to a candidate that nothing else in the clash rules out: the one that the user had in mind."""
         for judged in self._judged.values():
-            for _candidate, objections in judged:
+            for _candidate, objections in sorted(judged, key=lambda entry: bool(entry[0].installed)):
                 held = [objection for objection in objections if objection.topic in topics]
                 if [objection.topic for objection in held] == [topic]:
                     return held[0]

@@ -19,7 +19,10 @@ def _allows(own: Wish, locked: Wish) -> bool:
     return own.word != "named" or bool(locked.version and own.accepts(locked.version, locked.cuda))
 
 
-def _contradicted(own: Wishes, locked: Wishes) -> list[str]:
+def _contradicted(own: Wishes, locked: Wishes, host: Host, catalog: Catalog) -> list[str]:
+    branch = catalog.branch(locked.driver.version, host.windows_driver) if locked.driver.version else None
+    if branch and branch.branch == own.driver.version:
+        own = replace(own, driver=locked.driver)
     named_toolkits = [wish for wish in own.toolkits if wish.word == "named"]
     agreements = {
         **{
@@ -44,7 +47,7 @@ def pinned_wishes(arguments: Mapping[str, Any], host: Host, catalog: Catalog) ->
     if pins := _managed(arguments.get("lock") or {}, wishes):
         arguments = {**arguments, **pins}
         own, wishes = wishes, read_wishes(arguments, host, catalog)
-        for name in _contradicted(own, wishes):
+        for name in _contradicted(own, wishes, host, catalog):
             raise InputError(
                 f"{VARIABLES[name]} differs from the lock file, which has {pins[name]}. "
                 "Change one, or write the lock file anew with plan.yml -e gpu_lock_update=true."

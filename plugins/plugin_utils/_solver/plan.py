@@ -56,9 +56,11 @@ def _advice(clash: Clash, alternatives: list[dict[str, Any]]) -> str:
         return "set " + ", or ".join(settings)
     if len(clash.obstacles) > 1 and clash.parts in (["gpu", "driver"], ["gpu", "kernel_module"]):
         return "move one of these cards to another host, or bind it to vfio-pci"
-    if "driver" in clash.parts:
-        return f"if a driver is installed by other means, set {VARIABLES['driver']} to none"
-    return "leave one of these parts out with none"
+    if optional := [VARIABLES[part] for part in ("torch", "cudnn", "toolkit") if part in clash.parts]:
+        return f"set {listing(optional, 'or')} to none"
+    if "kernel" in clash.parts:
+        return "boot a kernel that the driver builds on"
+    return f"install the driver by other means, and set {VARIABLES['driver']} to none"
 
 
 def conflict_plan(problem: Problem, arguments: Mapping[str, Any]) -> Plan:

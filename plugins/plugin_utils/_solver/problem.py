@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
@@ -34,6 +35,11 @@ class Slot:
 
 def _named(rule: Callable[..., object], objection: Objection) -> Objection:
     return Objection(objection.parts, objection.message, objection.certain, f"{rule.__name__} {objection.topic}")
+
+
+@functools.lru_cache(maxsize=64)
+def _unwished(part: str, asker: str, wish: Wish) -> Objection:
+    return Objection(part, f"{asker} asks for {wish}", topic=f"{WISH} {part} {wish}")
 
 
 class Problem:
@@ -82,7 +88,7 @@ class Problem:
         if not slot.wish.accepts(
             self._number(slot, candidate), candidate.cuda if isinstance(candidate, Torch) else None
         ):
-            yield Objection(part, f"{wishes.asker(part)} asks for {slot.wish}", topic=f"{WISH} {part} {slot.wish}")
+            yield _unwished(part, wishes.asker(part), slot.wish)
         if (
             isinstance(candidate, Driver)
             and candidate.module

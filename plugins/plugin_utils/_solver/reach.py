@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from .._errors import listing
+from .._version import leading_version
 from .candidates import Candidate, Driver, Situation, Toolkit, Torch
 from .rules import Objection, Objections, Rule
 from .spelling import AUTO
@@ -46,7 +47,11 @@ def nvcc_picks_that_gcc(toolkit: Toolkit, situation: Situation) -> Objections:
 
 def host_has_the_python(torch: Torch, situation: Situation) -> Objections:
     pythons = situation.host.pythons
-    python = python_for(torch.row, situation) if torch.row and not torch.installed else None
+    python = python_for(torch.row, situation) if torch.row else None
+    if torch.installed:
+        # Our own environments run on the system's Python, which a release upgrade takes away.
+        is_ours = (situation.host.facts.get("torch_environment") or {}).get("ours")
+        python = leading_version(torch.installed.details.get("python")) if is_ours else None
     if python and python not in pythons:
         yield Objection("os python torch", f"{torch} would need Python {python}, and the host has {listing(pythons)}")
 

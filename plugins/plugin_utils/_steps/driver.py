@@ -72,20 +72,22 @@ def _modprobe_rules(driver: Driver) -> str:
     return rules
 
 
+def _relink(name: str, alternative: dict[str, Any]) -> list[str]:
+    """Choosing again what is chosen puts its links back."""
+    is_pinned = alternative["manual"] and alternative["value"] != "none"
+    return ["update-glx", "--set", name, alternative["value"]] if is_pinned else ["update-glx", "--auto", name]
+
+
 def _alternatives(host: Host, names: DebianNames) -> list[list[str]]:
     """An older branch is pinned: in automatic mode, any library of a newer one would take its place."""
     nvidia, glx = (managed(host)["alternatives"][name] for name in ("nvidia", "glx"))
     folder = f"/usr/lib/nvidia/{names.folder}"
     commands = []
-    if nvidia and (
-        nvidia["value"] != folder or not nvidia["whole"] or not (nvidia["manual"] or names.folder == "current")
-    ):
+    if nvidia and (nvidia["value"] != folder or not (nvidia["manual"] or names.folder == "current")):
         commands.append(["update-glx", "--set", "nvidia", folder])
-    if glx and not glx["whole"]:
-        commands.append(
-            ["update-glx", "--set", "glx", glx["value"] if glx["manual"] and glx["value"] != "none" else glx["best"]]
-        )
-    return commands
+    elif nvidia and not nvidia["whole"]:
+        commands.append(_relink("nvidia", nvidia))
+    return commands + ([_relink("glx", glx)] if glx and not glx["whole"] else [])
 
 
 def _debian_tasks(driver: Driver, wish: Wish, host: Host) -> dict[str, Any]:
@@ -95,13 +97,14 @@ def _debian_tasks(driver: Driver, wish: Wish, host: Host) -> dict[str, Any]:
     version = driver.version if driver.installed else wish.version or driver.row.branch
     files = outdated_files(host, {_paths.MODPROBE: _modprobe_rules(driver)})
     kernels = _kernels(host)
+    tree = f"{names.module}/{driver.version}"
     return {
         "transaction": transaction(host, "driver", packages, driver=version.text),
         "alternatives": _alternatives(host, names),
         "builds": [
-            ["dkms", "install", "--force", f"{names.module}/{driver.version}", "-k", kernel["release"]]
+            ["dkms", "install", "--force", tree, "-k", kernel["release"]]
             for kernel in kernels
-            if not has_module(kernel, driver.version.text)
+            if not has_module(kernel, driver.version.text) or tree not in managed(host)["dkms"]
         ],
         "files": files,
         "initramfs": [one["release"] for one in kernels if one["initramfs"] == "stale" or (files and one["initramfs"])],

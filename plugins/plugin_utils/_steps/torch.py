@@ -86,6 +86,6 @@ def torch_work(torch: Torch, situation: Situation, settings: Settings) -> Work:
     own, others = _requirements(torch, settings)
     python = str(host.facts["torch"]["python"])
     whole = all(_is_met(requirement, environment["packages"], python) for requirement in [*own[1:], *others])
-    if whole and not any(environment["damage"].values()):
+    if whole and not any(environment["damage"].values()) and not python_tools(host)["packages"]:
         return NOTHING
     return Work([step("torch", "repair", torch.label, torch.label)], _tasks(torch, situation, settings))

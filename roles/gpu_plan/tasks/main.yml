@@ -6,7 +6,7 @@
     __gpu_will_report: "{{ __gpu_orchestrated | default(__gpu_reporting) | default(false) }}"
     __gpu_uniform_group: "{{ gpu_uniform_group | default('', true) | string | trim }}"
     __gpu_request:
-      host: "{{ gpu_host_description }}"
+      host: "{{ gpu_host_description | default('', true) }}"
       installable_only: "{{ not gpu_host_description }}"
       roles: "{{ __gpu_plan_selected_roles }}"
       driver: "{{ nvidia_driver_version }}"

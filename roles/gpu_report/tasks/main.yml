@@ -11,7 +11,7 @@
   gpulab.cuda.host_report:
     folder: "{{ gpu_report_dir }}"
     fail_on: "{{ gpu_fail_on }}"
-    described: "{{ __gpu_request['host'] | default({}) }}"
+    described: "{{ __gpu_request['host'] | default('') }}"
     observed:
       failed: "{{ __gpu_observed is undefined or __gpu_observed is failed }}"
       unreachable: "{{ __gpu_observed['unreachable'] | default(false) }}"
