@@ -16,6 +16,7 @@ from pathlib import Path
 from .roots import CACHE, run
 
 REBOOT_EXIT_CODE = 133
+HAS_SYSTEMD = Path("/run/systemd/system").is_dir()
 SHARED_DOWNLOADS = ("uv", "downloads")
 
 
@@ -27,8 +28,27 @@ def link_packages(source, target):
             os.link(package, target / package.name)
 
 
+@contextlib.contextmanager
+def own_control_group(name):
+    """Hosts in one group would take each other's services for their own. Where systemd runs, it gives each a scope."""
+    hierarchies = [Path("/sys/fs/cgroup", folder) for folder in ("systemd", "unified", "")]
+    parents = [path for path in hierarchies if (path / "cgroup.procs").exists() and not HAS_SYSTEMD]
+    for parent in parents:
+        (parent / name).mkdir(exist_ok=True)
+        (parent / name / "cgroup.procs").write_text(str(os.getpid()))
+    try:
+        yield
+    finally:
+        for parent in parents:
+            with contextlib.suppress(OSError):
+                (parent / "cgroup.procs").write_text(str(os.getpid()))
+                for group, _groups, _files in os.walk(parent / name, topdown=False):
+                    os.rmdir(group)
+
+
 def boot(folder):
-    command = ["systemd-nspawn", "--quiet", "--boot", "--register=no", "--keep-unit", "--console=passive"]
+    command = ["systemd-nspawn", "--quiet", "--boot", "--register=no", "--console=passive"]
+    command += [] if HAS_SYSTEMD else ["--keep-unit"]
     command += ["--timezone=off", "--link-journal=no", "--resolv-conf=copy-host"]
     command += [f"--directory={folder / 'root'}", f"--machine={folder.parent.name}-{folder.name}"[:74]]
     for name in SHARED_DOWNLOADS:
@@ -73,7 +93,8 @@ def supervise(folder):
         link_packages(CACHE / "debs", archives)
         options = f"lowerdir={settings['lower']},upperdir={folder / 'upper'},workdir={folder / 'work'},volatile"
         run("mount", "-t", "overlay", "overlay", "-o", options, folder / "root")
-        keep_running(folder, [signalled, owner_ended])
+        with own_control_group(f"gpulab-{os.getpid()}"):
+            keep_running(folder, [signalled, owner_ended])
     finally:
         subprocess.run(["umount", "--lazy", folder / "root"], check=False)
         link_packages(archives, CACHE / "debs")
