@@ -12,7 +12,7 @@ from support.planning import DEBIAN_SOURCES, plan, stack
         ("GTX 580", "ubuntu 16.04", {}, ("390", "8.0", None, None)),
         ("GTX 1080 Ti", "ubuntu 22.04", {}, ("580", "12.6", "9.10.2", "2.14.1+cu126")),
         ("GTX 1080 Ti", "debian 13", {}, ("550", "12.4", "9.10.2", "2.14.1+cu126")),
-        ("Rubin", "ubuntu 24.04", {}, ("620", "13.5", "9.29.0", "2.15.0+cu132")),
+        ("Rubin", "ubuntu 24.04", {}, ("620", "13.5", "9.29.0", "2.16.0+cu132")),
         ("RTX 5090", "ubuntu 24.04", {}, ("620", "13.0", "9.29.0", "2.14.1+cu130")),
         ("H100", "ubuntu 24.04", {"toolkit": "none", "cudnn": "none"}, ("620", None, None, "2.14.1+cu130")),
         (
@@ -141,8 +141,8 @@ def test_assumed_cards_plan_an_image_without_a_reboot():
 
 
 def test_releases_newer_than_the_catalog_get_a_stated_assumption():
-    result = plan(["H100"], driver="625", toolkit="13.6", cudnn="9.30.0.1", torch="2.16.0")
-    assert stack(result) == ("625", "13.6", "9.30.0", "2.16.0+cu132")
+    result = plan(["H100"], driver="625", toolkit="13.6", cudnn="9.30.0.1", torch="2.17.0")
+    assert stack(result) == ("625", "13.6", "9.30.0", "2.17.0+cu132")
     assert sum("newer than the catalog" in warning for warning in result["warnings"]) == 4
 
 

@@ -69,7 +69,9 @@ def _tools(facts: Facts, readings: Facts, view: DriverView | None) -> Iterator[F
         yield Finding("nvidia_smi_hung", "error", "driver", message, f"{fix}. A lost card needs a power cycle.")
     elif answer and (answer["rc"] != 0 or view is None):
         said = (answer["stdout"] + answer["stderr"]).strip()
-        text = "" if view else f": {said.splitlines()[0][:200]}" if said else " and no output"
+        text = (
+            "" if view else f": {said.splitlines()[0 if readings['smi'] else -1][:200]}" if said else " and no output"
+        )
         severity = "error" if facts["gpus"] or facts["wsl"] else "info"
         yield Finding("nvidia_smi_failed", severity, "driver", f"{tool} ended with status {answer['rc']}{text}", fix)
     elif not readings["smi_path"] and facts["gpus"]:

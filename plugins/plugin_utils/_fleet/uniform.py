@@ -8,9 +8,10 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 from .._errors import InputError, listing
-from .._solver.candidates import Candidate, Driver, Toolkit, Torch
+from .._solver.candidates import Candidate, as_wish
 from .._solver.choose import Chooser
 from .._solver.explain import TITLES
+from .._solver.host import KEYS
 from .._solver.plan import has_no_card, read_problem
 from .._solver.problem import Problem, Slot
 from .._solver.rules import Objection
@@ -18,33 +19,9 @@ from .._solver.search import distinct
 
 SHARED = ("driver", "torch", "toolkit", "cudnn")
 # All that the solver reads of the facts. Hosts that agree in these are solved once.
-DECISIVE_FACTS = (
-    "os",
-    "arch",
-    "kernel",
-    "glibc",
-    "wsl",
-    "jetson",
-    "secure_boot",
-    "dkms_key_enrolled",
-    "compilers",
-    "pythons",
-    "driver",
-    "toolkits",
-    "cudnn",
-    "torch",
-)
+DECISIVE_FACTS = (*(key for key in KEYS if key != "gpus"), "jetson", "dkms_key_enrolled")
 
 Arguments = Mapping[str, Any]
-
-
-def shared_form(candidate: Candidate) -> str:
-    """What two hosts must agree on, spelt as a wish."""
-    if isinstance(candidate, Driver):
-        return candidate.row.branch.text
-    if isinstance(candidate, Toolkit):
-        return candidate.cuda.text
-    return candidate.label if isinstance(candidate, Torch) else candidate.version.first(3).text
 
 
 class Member:
@@ -54,7 +31,7 @@ class Member:
         self.allowed: dict[str, dict[str, list[Candidate]]] = {role: {} for role in self.slots}
         for role, slot in self.slots.items():
             for candidate in problem.allowed(slot):
-                self.allowed[role].setdefault(shared_form(candidate), []).append(candidate)
+                self.allowed[role].setdefault(as_wish(candidate), []).append(candidate)
 
     def can_pair(self, one: str, first: str, other: str, second: str) -> bool:
         if one not in self.slots or other not in self.slots:
@@ -97,7 +74,7 @@ class GroupProblem(Problem):
 
     def pair_objections(self, one: Slot, first: Candidate, other: Slot, second: Candidate) -> Iterator[Objection]:
         for member in self._members:
-            if not member.can_pair(one.role, shared_form(first), other.role, shared_form(second)):
+            if not member.can_pair(one.role, as_wish(first), other.role, as_wish(second)):
                 yield Objection(f"{one.part} {other.part}", f"{member.names[0]} cannot have both")
                 return
 
@@ -174,7 +151,7 @@ def share_stack(group: str, requests: Mapping[str, Arguments]) -> dict[str, Any]
     if choice is None:
         return {**shared, "conflict": _conflict(group, members)}
     for slot in problem.slots:
-        shared["pins"][slot.part] = shared_form(choice[slot]) if slot in choice else "none"
+        shared["pins"][slot.part] = as_wish(choice[slot]) if slot in choice else "none"
         if slot not in choice:
             alone = not Chooser(GroupProblem(members, slot.role)).feasible()
             why = f"none suits {_told(_preventing(members, slot.role))}" if alone else "none goes with the other parts"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .candidates import Candidate, Driver, Situation, Toolkit, Torch
+from .candidates import Situation, as_wish
 from .choose import Choice, Chooser
 from .conflicts import PARTS, Clash
 from .problem import Problem
@@ -59,14 +59,6 @@ def _relaxed(situation: Situation, names: Sequence[str]) -> Wishes:
     return replace(wishes, toolkits=toolkits, sources=sources, **{name: loose[name] for name in names if name in loose})
 
 
-def _spelt(candidate: Candidate) -> str:
-    if isinstance(candidate, Driver):
-        return candidate.row.branch.text
-    if isinstance(candidate, Toolkit):
-        return candidate.cuda.text
-    return candidate.label if isinstance(candidate, Torch) else candidate.version.text
-
-
 def _value(name: str, choice: Choice, situation: Situation) -> Any:
     part = {"kernel_module": "driver", "gcc": "toolkit", "msvc": "toolkit", "python": "torch"}.get(
         name, name.split("_")[0]
@@ -77,7 +69,7 @@ def _value(name: str, choice: Choice, situation: Situation) -> Any:
     if not chosen or not chosen[0].row:
         return "auto"
     if name == part:
-        spellings = list(dict.fromkeys(map(_spelt, chosen)))
+        spellings = list(dict.fromkeys(map(as_wish, chosen)))
         return spellings if len(spellings) > 1 else spellings[0]
     if name == "kernel_module":
         return chosen[0].module or "auto"

@@ -96,6 +96,15 @@ class Torch:
 Candidate = Driver | Toolkit | Cudnn | Torch
 
 
+def as_wish(candidate: Candidate) -> str:
+    """As a user would ask for it: by branch, series, version or build."""
+    if isinstance(candidate, Driver):
+        return candidate.row.branch.text
+    if isinstance(candidate, Toolkit):
+        return candidate.cuda.text
+    return candidate.label if isinstance(candidate, Torch) else candidate.version.first(3).text
+
+
 def _sources(offered: Sequence[str], wished: str) -> Iterator[tuple[str, bool]]:
     """A source that lacks the release still gives a candidate, so that a rule can say so."""
     for source in offered:
