@@ -1,5 +1,6 @@
 """Private: builds a torch environment beside the old one and switches, or mends the one that is there."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -54,6 +55,9 @@ class Builder:
                 f"The index gave a torch built for CUDA {cuda}, and {options['cuda']} was planned. "
                 "Check gpu_mirrors and the host's uv settings, or choose another torch_source."
             )
+        # uv leaves its lock file writable for everyone, and any user who held it would block the next run.
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(path + "/.lock")
         self._record(path)
 
     def _record(self, path: str) -> None:
