@@ -157,3 +157,9 @@ def test_each_choice_has_a_reason_and_the_old_card_a_warning():
 def test_minor_version_compatibility_is_accepted_with_its_ptx_limit():
     result = plan(["A100"], has=DRIVER_535, driver="keep", toolkit="12.8")
     assert any("PTX needs driver 570" in warning for warning in result["warnings"])
+
+
+@pytest.mark.parametrize(("uuid", "action"), [("GPU-1", None), (None, "upgrade")])
+def test_a_driver_that_is_seen_to_run_the_card_beats_the_catalog(uuid, action):
+    has = {"driver": {"version": "570.86.10", "loaded_version": "570.86.10"}}
+    assert actions(plan([{"pci_id": "10de:2b85", "uuid": uuid}], has=has)).get("driver") == action

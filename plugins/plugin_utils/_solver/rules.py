@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from .._catalog.cards import Card
@@ -63,8 +63,17 @@ def cuda_span(card: Card, catalog: Catalog) -> str:
     return f"{card} needs CUDA {fitting[0]} to {fitting[-1]}"
 
 
+def _unproven_cards(driver: Driver, situation: Situation) -> tuple[Card, ...]:
+    """A loaded driver that reports a card's UUID runs that card, whatever the catalog says."""
+    if not driver.installed or driver.installed.details.get("loaded_version") != driver.version.text:
+        return situation.host.cards
+    gpus = [gpu for gpu in situation.host.facts.get("gpus") or () if isinstance(gpu, Mapping)]
+    running = {gpu.get("pci_id") for gpu in gpus if gpu.get("uuid")}
+    return tuple(card for card in situation.host.cards if card.pci_id not in running)
+
+
 def driver_runs_cards(driver: Driver, situation: Situation) -> Objections:
-    for card in situation.host.cards:
+    for card in _unproven_cards(driver, situation):
         first, last = card.chip.first_driver, card.chip.last_driver
         number = driver.row.branch if situation.host.windows_driver else driver.version
         if last and number.exceeds(last):
@@ -74,7 +83,7 @@ def driver_runs_cards(driver: Driver, situation: Situation) -> Objections:
 
 
 def module_runs_cards(driver: Driver, situation: Situation) -> Objections:
-    for card in situation.host.cards:
+    for card in _unproven_cards(driver, situation):
         if driver.module and driver.module not in card.chip.modules:
             message = f"{card} runs only on the {card.chip.modules[0]} kernel module"
             yield Objection("gpu kernel_module", message, topic=card.name)
