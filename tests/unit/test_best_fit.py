@@ -159,7 +159,7 @@ def test_minor_version_compatibility_is_accepted_with_its_ptx_limit():
     assert any("PTX needs driver 570" in warning for warning in result["warnings"])
 
 
-@pytest.mark.parametrize(("uuid", "action"), [("GPU-1", None), (None, "upgrade")])
+@pytest.mark.parametrize(("uuid", "action"), [("GPU-1", None), (None, "replace")])
 def test_a_driver_that_is_seen_to_run_the_card_beats_the_catalog(uuid, action):
     has = {"driver": {"version": "570.86.10", "loaded_version": "570.86.10"}}
     assert actions(plan([{"pci_id": "10de:2b85", "uuid": uuid}], has=has)).get("driver") == action
