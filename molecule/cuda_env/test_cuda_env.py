@@ -1,6 +1,15 @@
 import pytest
 
-from lab.driving import cudnn_of_a_students_program, is_untouched
+from lab.driving import PROGRAM, cudnn_of_a_students_program, is_untouched
+
+CMAKE_PROJECT = """
+cmake_minimum_required(VERSION 3.18)
+project(x CUDA CXX)
+find_package(CUDAToolkit REQUIRED)
+find_library(CUDNN cudnn HINTS $ENV{CUDA_HOME}/lib64 REQUIRED)
+add_executable(x x.cu)
+target_link_libraries(x CUDA::cublas ${CUDNN})
+"""
 
 
 def test_check_mode_left_the_fresh_host_untouched(fresh):
@@ -27,3 +36,9 @@ def test_each_shell_has_the_toolkit_once_and_no_library_path(student, shell):
 
 def test_a_users_own_choice_survives_a_new_shell(student):
     assert student.check_output("CUDA_HOME=/opt/mine bash -i -c 'echo $CUDA_HOME'") == "/opt/mine"
+
+
+def test_cmake_finds_the_toolkit_in_a_login_shell(root, student):
+    root.check_output("apt-get -qy install --no-install-recommends cmake make")
+    script = 'cd $(mktemp -d) && echo "$1" > CMakeLists.txt && echo "$2" > x.cu && cmake . >&2 && make >&2 && ./x'
+    assert student.check_output("bash --login -c %s bash %s %s", script, CMAKE_PROJECT, PROGRAM) == "91002"

@@ -96,6 +96,7 @@ def read_own_files(machine: Machine) -> Dict[str, Any]:
         "shell_hooks": {
             path: _paths.SHELL_HOOK in text.splitlines() for path, text in startup_files if text is not None
         },
+        "absent_links": [path for path in _paths.DISTRO_TOOLKIT_LINKS if not machine.watch(path)],
         "fish": machine.exists(os.path.dirname(_paths.FISH_PROFILE)),
         "persistenced": machine.run(["systemctl", "is-enabled", PERSISTENCED]).stdout.strip() or None,
         "state": machine.json(_paths.STATE),

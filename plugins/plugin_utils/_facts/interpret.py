@@ -33,6 +33,7 @@ MANAGED = (
     "components",
     "files",
     "shell_hooks",
+    "absent_links",
     "fish",
     "persistenced",
     "state",

@@ -45,13 +45,15 @@ def shell_work(toolkit: Toolkit, host: Host) -> Work:
         return NOTHING if is_default else Work([step("env", "configure", None, root)])
     profiles = {_paths.PROFILE: PROFILE, **({_paths.FISH_PROFILE: FISH_PROFILE} if managed(host)["fish"] else {})}
     files = outdated_files(host, {path: text.format(root=shlex.quote(root)) for path, text in profiles.items()})
+    links = {}
     if root == _paths.DISTRO_TOOLKIT:
+        links = {path: _paths.DISTRO_TOOLKIT_LINKS[path] for path in managed(host)["absent_links"]}
         wrapper = NVCC_WRAPPER.format(root=root, nvcc=_paths.DISTRO_NVCC)
         files += outdated_files(host, {_paths.NVCC_WRAPPER: wrapper}, "0755")
     startup_files = [path for path, hooked in managed(host)["shell_hooks"].items() if not hooked]
-    if not files and not startup_files:
+    if not (files or links or startup_files):
         return NOTHING
     return Work(
         [step("env", "configure", None, root)],
-        {"files": files, "startup_files": startup_files, "hook": _paths.SHELL_HOOK},
+        {"files": files, "links": links, "startup_files": startup_files, "hook": _paths.SHELL_HOOK},
     )

@@ -1,4 +1,13 @@
 ---
+- name: Complete the toolkit's root
+  ansible.builtin.file:
+    path: "{{ item['key'] }}"
+    src: "{{ item['value'] }}"
+    state: link
+  loop: "{{ __cuda_env_work['links'] | dict2items }}"
+  loop_control:
+    label: "{{ item['key'] }}"
+
 - name: Write the drop-ins
   ansible.builtin.copy:
     dest: "{{ item['path'] }}"
