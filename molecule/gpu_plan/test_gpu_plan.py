@@ -15,7 +15,7 @@ def test_the_plan_for_a_fresh_host(lab):
         "driver",
         "toolkit",
         "cudnn",
-        "env",
+        "toolkit",
         "torch",
     ]
 

@@ -4,6 +4,7 @@ It runs in a mount namespace of its own, so no mount outlives it.
 """
 
 import contextlib
+import fcntl
 import json
 import os
 import select
@@ -17,15 +18,18 @@ from .roots import CACHE, run
 
 REBOOT_EXIT_CODE = 133
 HAS_SYSTEMD = Path("/run/systemd/system").is_dir()
-SHARED_DOWNLOADS = ("uv", "downloads")
+DOWNLOADS = {"var/cache/apt/archives": "*.deb", "var/cache/gpulab/downloads": "*.whl", "var/cache/gpulab/uv": "[a-z]*"}
 
 
-def link_packages(source, target):
-    """Hard links, because hosts that shared apt's folder would also share its lock."""
-    target.mkdir(parents=True, exist_ok=True)
-    for package in source.glob("*.deb"):
-        with contextlib.suppress(FileExistsError):
-            os.link(package, target / package.name)
+def link_downloads(source_root, target_root):
+    """Hard links, not a shared mount: hosts would fight over apt's lock, and uv could not link out of its cache."""
+    with open(CACHE / "downloads.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for folder, pattern in DOWNLOADS.items():
+            if paths := list((source_root / folder).glob(pattern)):
+                (target_root / folder).mkdir(parents=True, exist_ok=True)
+                # Some versions of cp count a file that it skips as a failure.
+                subprocess.run(["cp", "-aln", *paths, target_root / folder], capture_output=True, check=False)
 
 
 @contextlib.contextmanager
@@ -51,9 +55,6 @@ def boot(folder):
     command += [] if HAS_SYSTEMD else ["--keep-unit"]
     command += ["--timezone=off", "--link-journal=no", "--resolv-conf=copy-host"]
     command += [f"--directory={folder / 'root'}", f"--machine={folder.parent.name}-{folder.name}"[:74]]
-    for name in SHARED_DOWNLOADS:
-        (CACHE / name).mkdir(exist_ok=True)
-        command.append(f"--bind={CACHE / name}:/var/cache/gpulab/{name}")
     return subprocess.Popen(command, stdin=subprocess.DEVNULL)
 
 
@@ -87,17 +88,16 @@ def signal_event():
 def supervise(folder):
     signalled = signal_event()
     settings = json.loads((folder / "host.json").read_text())
-    archives = folder / "upper/var/cache/apt/archives"
     try:
         owner_ended = os.pidfd_open(settings["owner"])
-        link_packages(CACHE / "debs", archives)
+        link_downloads(CACHE / "downloads", folder / "upper")
         options = f"lowerdir={settings['lower']},upperdir={folder / 'upper'},workdir={folder / 'work'},volatile"
         run("mount", "-t", "overlay", "overlay", "-o", options, folder / "root")
         with own_control_group(f"gpulab-{os.getpid()}"):
             keep_running(folder, [signalled, owner_ended])
     finally:
         subprocess.run(["umount", "--lazy", folder / "root"], check=False)
-        link_packages(archives, CACHE / "debs")
+        link_downloads(folder / "upper", CACHE / "downloads")
         shutil.rmtree(folder)
 
 

@@ -42,7 +42,7 @@ def shell_work(toolkit: Toolkit, host: Host) -> Work:
     root = toolkit_root(toolkit)
     if not managed(host):
         is_default = toolkit.installed and toolkit.installed.details.get("default", True)
-        return NOTHING if is_default else Work([step("env", "configure", None, root)])
+        return NOTHING if is_default else Work([step("toolkit", "configure", None, root)])
     profiles = {_paths.PROFILE: PROFILE, **({_paths.FISH_PROFILE: FISH_PROFILE} if managed(host)["fish"] else {})}
     files = outdated_files(host, {path: text.format(root=shlex.quote(root)) for path, text in profiles.items()})
     links = {}
@@ -54,6 +54,6 @@ def shell_work(toolkit: Toolkit, host: Host) -> Work:
     if not (files or links or startup_files):
         return NOTHING
     return Work(
-        [step("env", "configure", None, root)],
+        [step("toolkit", "configure", None, root)],
         {"files": files, "links": links, "startup_files": startup_files, "hook": _paths.SHELL_HOOK},
     )
