@@ -4,7 +4,7 @@ import os
 import re
 import tempfile
 import time
-from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set
 
 from . import _paths
 from ._apt_sources import components_drop_in
@@ -98,6 +98,8 @@ class Apt:
         if outcome.rc != 0:
             gone = re.search(r"(?:Unable to locate package|Package ')\s*(linux-headers-[^\s']+)", outcome.stderr)
             advice = f"\nThe archive has no {gone.group(1)}: upgrade the kernel, reboot, and run again." if gone else ""
+            if not gone and re.search("Unable to locate|no installation candidate", outcome.stderr):
+                advice = "\nThe host's apt sources need a Debian mirror with main, contrib and non-free."
             raise HostError(f"apt cannot {' '.join(arguments)}. No package was changed.\n{outcome.tail()}{advice}")
         changes = parse_simulation(outcome.stdout)
         shown = self._run("apt-cache", "show", *(change.package for change in changes)).stdout if changes else ""
@@ -115,18 +117,20 @@ class Apt:
         decisive = [line for line in lines if re.search(r"error\b|\*\*\*", line, re.I)][:6] or lines[-6:]
         return "\nThe module's build log says:\n" + "\n".join(decisive) if lines else ""
 
-    def _undo(self, changes: Sequence[Change]) -> str:
+    def _undo(self, changes: Sequence[Change], configured: Set[str]) -> str:
+        """`configured` packages had left their settings behind before, and keep them."""
         present = Database(self._machine).packages
         added = [change.package for change in changes if not change.old and change.package.split(":")[0] in present]
         if not added:
             return "No package was added."
-        removals = parse_simulation(self._run(*APT_GET, "--simulate", "purge", *added).stdout)
-        if all(change.package in added for change in removals) and self._run(*APT_GET, "purge", *added).rc == 0:
+        removals = parse_simulation(self._run(*APT_GET, "--simulate", "remove", *added).stdout)
+        if all(change.package in added for change in removals) and self._run(*APT_GET, "remove", *added).rc == 0:
+            self._run("dpkg", "--purge", *(name for name in added if name not in configured))
             return f"The {len(added)} packages that were added have been removed again."
         return f"These packages were added and could not be removed again: {' '.join(added)}"
 
     def _transact(self, *arguments: str) -> List[Change]:
-        changes = self._simulate(*arguments)
+        changes, configured = self._simulate(*arguments), Database(self._machine).configured
         outcome = self._run(*APT_GET, "--no-remove", *arguments)
         if "dpkg was interrupted" in outcome.stderr:
             self._run("dpkg", "--force-confold", "--configure", "--pending")
@@ -134,7 +138,9 @@ class Apt:
             outcome = self._run(*APT_GET, "--no-remove", *arguments)
         if outcome.rc != 0:
             build_log = self._build_log(outcome.stdout + outcome.stderr)
-            raise HostError(f"apt failed. {self._undo(changes)}{build_log}\napt ended with:\n{outcome.tail(8)}")
+            raise HostError(
+                f"apt failed. {self._undo(changes, configured)}{build_log}\napt ended with:\n{outcome.tail(8)}"
+            )
         return changes
 
     def install(self, packages: Sequence[str], reinstall: Sequence[str], mend: bool) -> List[Change]:

@@ -5,7 +5,6 @@ from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tu
 
 from . import _paths
 from ._dpkg import stanzas
-from ._errors import HostError
 from ._machine import Machine
 
 COMPONENTS = ("contrib", "non-free", "non-free-firmware")
@@ -67,16 +66,14 @@ def _mirrors(machine: Machine, codename: str, with_ours: bool) -> List[Tuple[Ent
 
 
 def enabled_components(machine: Machine, codename: Optional[str]) -> List[str]:
-    """Those that every Debian mirror of the host has."""
+    """Those that no Debian mirror of the host lacks. A site's own archive may have the packages in any component."""
     mirrors = _mirrors(machine, codename, with_ours=True) if codename else []
-    return [name for name in COMPONENTS if mirrors and all(name in enabled for _entry, enabled in mirrors)]
+    return [name for name in COMPONENTS if all(name in enabled for _entry, enabled in mirrors)]
 
 
 def components_drop_in(machine: Machine, codename: str, wanted: Sequence[str]) -> str:
     """Empty where nothing is lacking."""
     mirrors = _mirrors(machine, codename, with_ours=False)
-    if not mirrors:
-        raise HostError(f"No apt source for Debian {codename} was found, and its packages are needed. Add one to apt.")
     blocks = []
     for entry, enabled in mirrors:
         lacking = " ".join(name for name in wanted if name not in enabled)

@@ -222,11 +222,7 @@ def merge_cudnn(options: Mapping[str, Any], check_mode: bool) -> Dict[str, Any]:
     if options["state"] == "absent" and not os.path.exists(options["dest"]):
         return _result(False, None, None)
     toolkit = Toolkit(options["dest"])
-    mask = os.umask(0o022)
-    try:
-        with toolkit.locked():
-            if options["state"] == "absent":
-                return _remove(toolkit, check_mode)
-            return _merge(toolkit, options["src"], options["checksum"], check_mode)
-    finally:
-        os.umask(mask)
+    with toolkit.locked():
+        if options["state"] == "absent":
+            return _remove(toolkit, check_mode)
+        return _merge(toolkit, options["src"], options["checksum"], check_mode)

@@ -48,6 +48,7 @@ class Database:
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
         listed = [entry for entry in stanzas(machine.read("/var/lib/dpkg/status") or "") if "status" in entry]
+        self.configured = {entry["package"] for entry in listed if entry["status"].endswith(" config-files")}
         self.packages = {
             entry["package"]: entry
             for entry in listed

@@ -1,5 +1,6 @@
 """Private: the host side's one exception, and how a module ends on it."""
 
+import os
 from typing import Any, Callable, Dict
 
 from ansible.module_utils.basic import AnsibleModule
@@ -10,6 +11,8 @@ class HostError(Exception):
 
 
 def run_module(module: AnsibleModule, work: Callable[[], Dict[str, Any]]) -> None:
+    # Whatever the site's own mask, ordinary users must be able to run what is installed.
+    os.umask(0o022)
     try:
         result = work()
     except (HostError, OSError) as error:

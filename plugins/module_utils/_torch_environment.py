@@ -93,7 +93,6 @@ def ensure_environment(options: Mapping[str, Any]) -> Dict[str, Any]:
     before = read_torch(machine, path)
     if before and not is_ours(machine, path):
         raise HostError(f"{path} holds files that this collection did not install. Choose another torch_path.")
-    os.umask(0o022)
     builder = Builder(options)
     # Builds for different CUDA versions unpack over each other, so another torch needs another environment.
     same_torch = before and before["recorded"] in (None, options["describes"]) and not options["rebuild"]

@@ -15,6 +15,12 @@ from lab.driving import bound_drivers, cudnn_of_a_students_program, install_coll
 )
 def test_the_installed_collection_converges_a_fresh_host(start, tmp_path, source, name, suite, driver, cudnn):
     lab = start([name, "nocard"], suite)
+    if source == "git":
+        # This one also stands for a hardened host that boots from the network.
+        lab.host(name).check_output("echo 'Defaults umask=077' > /etc/sudoers.d/umask")
+        lab.host(name).check_output(
+            "DEBIAN_FRONTEND=noninteractive apt-get -qy purge linux-image-$(uname -r) initramfs-tools"
+        )
     place = install_collection(source, tmp_path)
     first = lab.play("gpulab.cuda.site", installed_in=place)
     assert (first.status, first.statuses) == (0, {name: "changed", "nocard": "no_gpu"})

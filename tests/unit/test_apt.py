@@ -75,7 +75,28 @@ def test_the_drop_in_adds_what_debians_own_mirrors_lack(host):
     assert not Apt(host.machine, None).add_components(COMPONENTS)
 
 
-def test_a_host_without_a_debian_mirror_gets_a_message(host):
-    host.write("/etc/apt/sources.list", "deb cdrom:[Debian]/ bookworm main\n")
-    with pytest.raises(HostError, match="No apt source for Debian bookworm"):
-        components_drop_in(host.machine, "bookworm", COMPONENTS)
+def test_a_sites_own_archive_is_left_as_it_is(host):
+    host.write("/etc/apt/sources.list", "deb [signed-by=/etc/site.gpg] http://apt.test/site bookworm main\n")
+    assert enabled_components(host.machine, "bookworm") == list(COMPONENTS)
+    assert components_drop_in(host.machine, "bookworm", COMPONENTS) == ""
+    host.answer("--simulate", rc=100, stderr="E: Unable to locate package nvidia-smi\n")
+    with pytest.raises(HostError, match="need a Debian mirror"):
+        Apt(host.machine, None).install(["nvidia-smi"], [], mend=False)
+
+
+def test_undoing_a_failed_install_keeps_settings_that_were_there_before(host):
+    host.add_package("old", Status="deinstall ok config-files")
+    host.answer("--simulate install", "Inst old (1 Debian)\nInst new (1 Debian)\n")
+    host.answer(" remove old new")
+    run = host.run
+
+    def run_and_fail_to_install(command, *limits):
+        if "--no-remove" in command:
+            host.add_package("old")
+            host.add_package("new")
+        return run(command, *limits)
+
+    host.run = run_and_fail_to_install
+    with pytest.raises(HostError, match="2 packages that were added have been removed"):
+        Apt(host.machine, None).install(["old", "new"], [], mend=False)
+    assert host.calls[-1] == "dpkg --purge new"

@@ -117,7 +117,7 @@ def test_a_lost_module_is_rebuilt_and_a_lost_file_reinstalled(working):
     working.path(f"/lib/modules/{KERNEL}/updates/dkms/nvidia-current.ko").unlink()
     working.path("/usr/lib/nvidia/libcuda1").unlink()
     work = driver_work(working, reboot="when_needed")
-    assert work["builds"] == [["dkms", "install", "--force", f"nvidia-current/{DRIVER}", "-k", KERNEL]]
+    assert work["builds"][0] == ["dkms", "install", "--force", f"nvidia-current/{DRIVER}", "-k", KERNEL]
     assert (work["transaction"]["reinstall"], work["reboot"]) == (["libcuda1"], False)
 
 
@@ -160,7 +160,7 @@ def test_torch_is_not_replaced_under_a_running_job(working):
 
 def test_a_driver_that_dkms_has_forgotten_is_registered_again(working):
     working.path(f"/var/lib/dkms/nvidia-current/{DRIVER}/source").unlink()
-    assert len(driver_work(working)["builds"]) == 1
+    assert [command[0] for command in driver_work(working)["builds"]] == ["dkms", "depmod"]
 
 
 def test_an_environment_whose_python_is_gone_is_built_anew(working):
@@ -168,3 +168,9 @@ def test_an_environment_whose_python_is_gone_is_built_anew(working):
     working.write("/opt/torch/lib/python3.9/site-packages/torch/version.py", "__version__ = '2.8.0'\ncuda = '12.8'")
     environment = working.plan()["work"]["torch"]["environment"]
     assert (environment["rebuild"], environment["python"]) == (True, "/usr/bin/python3.11")
+
+
+def test_a_kernel_whose_image_is_elsewhere_still_gets_headers(rtx3090):
+    rtx3090.path(f"/lib/modules/{KERNEL}/modules.dep").unlink()
+    rtx3090.path(f"/boot/vmlinuz-{KERNEL}").unlink()
+    assert f"linux-headers-{KERNEL}" in driver_work(rtx3090)["transaction"]["packages"]

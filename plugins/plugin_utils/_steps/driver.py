@@ -50,7 +50,9 @@ def debian_names(driver: Driver, host: Host) -> DebianNames:
 
 
 def _kernels(host: Host) -> list[dict[str, Any]]:
-    return [kernel for kernel in managed(host)["kernels"] if kernel["installed"]]
+    """The running one counts also where its image is not on the disk, as on a host that boots from the network."""
+    running, *others = managed(host)["kernels"]
+    return [running, *(kernel for kernel in others if kernel["installed"])]
 
 
 def _headers(host: Host) -> list[str]:
@@ -98,13 +100,16 @@ def _debian_tasks(driver: Driver, wish: Wish, host: Host) -> dict[str, Any]:
     files = outdated_files(host, {_paths.MODPROBE: _modprobe_rules(driver)})
     kernels = _kernels(host)
     tree = f"{names.module}/{driver.version}"
+    is_registered = tree in managed(host)["dkms"]
+    unbuilt = [one["release"] for one in kernels if not (is_registered and has_module(one, driver.version.text))]
     return {
         "transaction": transaction(host, "driver", packages, driver=version.text),
         "alternatives": _alternatives(host, names),
+        # DKMS leaves out depmod for a kernel whose image is not installed.
         "builds": [
-            ["dkms", "install", "--force", tree, "-k", kernel["release"]]
-            for kernel in kernels
-            if not has_module(kernel, driver.version.text) or tree not in managed(host)["dkms"]
+            command
+            for release in unbuilt
+            for command in (["dkms", "install", "--force", tree, "-k", release], ["depmod", release])
         ],
         "files": files,
         "initramfs": [one["release"] for one in kernels if one["initramfs"] == "stale" or (files and one["initramfs"])],

@@ -18,7 +18,8 @@ def output(*command):
 
 
 def nouveau_is_blacklisted():
-    in_initramfs = "nouveau.conf" in output("lsinitramfs", f"/boot/initrd.img-{os.uname().release}")
+    initramfs = Path(f"/boot/initrd.img-{os.uname().release}")
+    in_initramfs = not initramfs.exists() or "nouveau.conf" in output("lsinitramfs", initramfs)
     return in_initramfs and "blacklist nouveau" in output("modprobe", "--showconfig").splitlines()
 
 
