@@ -23,4 +23,5 @@ verifier:
   options:
     p: no:cacheprovider
 scenario:
-  test_sequence: [create, prepare, check, converge, idempotence, verify, destroy]
+  # The first destroy makes Molecule forget the hosts of a run that was killed.
+  test_sequence: [destroy, create, prepare, check, converge, idempotence, verify, destroy]
