@@ -17,7 +17,7 @@ plan: .venv/ready  ## plan a sample fleet of described hosts; no root
 	@ANSIBLE_DISPLAY_OK_HOSTS=false ANSIBLE_DISPLAY_SKIPPED_HOSTS=false $(RUN)/ansible-playbook -i inventory/sample-fleet.yml plan.yml
 
 demo:  ## converge a lab with a simulated Tesla K80, with real packages; needs root
-	@$(call announce,4,15)
+	@$(call announce,4,10)
 	@$(MAKE) --no-print-directory .venv/ready
 	@$(SUDO) tools/setup.sh lab
 	@$(LAB) $(RUN)/python -m lab.demo
@@ -36,7 +36,7 @@ unit: .venv-dev/ready
 	$(DEV)/pytest tests/unit
 
 test:  ## check, then the Molecule scenarios with real packages; needs root
-	@$(call announce,9,35)
+	@$(call announce,9,25)
 	@$(MAKE) --no-print-directory check
 	@$(SUDO) tools/setup.sh lab
 	$(LAB) $(DEV)/python -m lab.scenarios
