@@ -10,7 +10,16 @@ from ..plugin_utils._solver.spelling import read_choice
 from ..plugin_utils._solver.wishes import VARIABLES
 
 HOST = ("host", "cards", "os", "assume_cards", "catalog")
-INSTALLING = ("installable_only", "roles", "reboot", "torch_path", "torch_packages", "mirrors", "unsupported")
+INSTALLING = (
+    "installable_only",
+    "roles",
+    "reboot",
+    "torch_path",
+    "torch_packages",
+    "mirrors",
+    "options",
+    "unsupported",
+)
 FLEET = ("lock_file", "lock_host", "lock_update", "uniform")
 
 

@@ -40,7 +40,7 @@ def test_host_side_code_keeps_to_python_3_6_and_its_standard_library(path):
 def test_argument_specs_and_defaults_agree():
     defaults = {
         name: value
-        for path in CHECKOUT.glob("roles/*/defaults/main.yml")
+        for path in CHECKOUT.glob("roles/*/defaults/**/*.yml")
         for name, value in yaml.safe_load(path.read_text()).items()
     }
     specs = [yaml.safe_load((role / "meta/argument_specs.yml").read_text()) for role in (CHECKOUT / "roles").iterdir()]

@@ -12,6 +12,7 @@ from ansible_collections.gpulab.cuda.plugins.module_utils._paths import PROOF
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.cards import identify
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._proof import checks
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._proof.library_checks import usable_flags
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.host import read_host
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._version import version
 
@@ -76,7 +77,7 @@ def test_only_a_proof_that_could_say_no_more_is_reused(status, waiting, again):
 
 
 def test_which_of_torchs_architectures_serve_a_card():
-    flags = set(checks.usable_flags(identify("RTX 4090", SHIPPED), version("12.6"), SHIPPED))
+    flags = set(usable_flags(identify("RTX 4090", SHIPPED), version("12.6"), SHIPPED))
     assert flags & {"sm_75", "sm_80", "sm_86", "sm_87", "sm_90", "compute_75", "compute_90"} == {
         "sm_80",
         "sm_86",

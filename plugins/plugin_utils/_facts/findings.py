@@ -2,24 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator
 
 from .._errors import listing
 from .driver_output import DriverView
+from .finding import RUN_SITE, Facts, Finding
+from .libraries import library_findings
 
-Facts = Mapping[str, Any]
-RUN_SITE = "Run site.yml."
 # These need a card that answers, so they do not count against a host that is proved at level `install`.
 NEED_A_DEVICE = ("nvidia_smi_failed", "nvidia_smi_hung", "card_not_seen")
-
-
-class Finding(NamedTuple):
-    id: str
-    severity: str
-    part: str
-    message: str
-    fix: str
 
 
 def _names(gpus: list[Facts]) -> str:
@@ -94,22 +85,11 @@ def _damage(facts: Facts) -> Iterator[Finding]:
                 f"{fault['package']} {wording[fault['fault']].format(fault['detail'])}" for fault in faults[:3]
             )
             yield Finding("package_damaged", "error", part, f"Of the {part}'s packages, {told}.", RUN_SITE)
-    for cudnn in facts["cudnn"]:
-        if cudnn["damaged"]:
-            message = f"cuDNN in {cudnn['path']} has lost or changed {listing(cudnn['damaged'][:3])}."
-            yield Finding("cudnn_damaged", "error", "cudnn", message, RUN_SITE)
-    environment = facts["torch_environment"]
-    if lost := [name for names in environment["damage"].values() for name in names] if environment else []:
-        message = f"The environment {environment['path']} has lost all or part of {listing(lost[:3])}."
-        yield Finding("torch_damaged", "error", "torch", message, RUN_SITE)
-    if facts["torch"] and facts["torch"]["variant"] == "cpu" and facts["gpus"]:
-        message = f"The torch in {facts['torch']['path']} was built without CUDA."
-        yield Finding("torch_without_cuda", "error", "torch", message, "Run site.yml with a torch_path of its own.")
 
 
 def draw_findings(facts: Facts, readings: Facts, view: DriverView | None) -> list[dict[str, str]]:
     found = list(_cards(facts))
     if any(gpu["usable"] for gpu in facts["gpus"]) and not facts["jetson"]:
         found += _kernel_module(facts)
-    found += [*_tools(facts, readings, view), *_damage(facts)]
+    found += [*_tools(facts, readings, view), *_damage(facts), *library_findings(facts)]
     return [finding._asdict() for finding in found]

@@ -11,9 +11,10 @@ from ...module_utils import _paths
 from .._catalog.cards import identify
 from .._catalog.tables import Catalog
 from .._errors import InputError
-from .._version import leading_version, variant_of_cuda
+from .._version import leading_version
 from .driver_output import DriverView, driver_view, read_procfs
 from .findings import draw_findings
+from .libraries import library_facts
 
 Readings = Mapping[str, Any]
 Facts = dict[str, Any]
@@ -166,40 +167,8 @@ def _toolkits(readings: Readings, catalog: Catalog) -> list[Facts]:
     return [{**toolkit, "default": toolkit["path"] == default} for toolkit in toolkits]
 
 
-def _cudnn(raw: Readings, packages: Mapping[str, Any]) -> Facts:
-    if raw["path"] != "/usr":
-        return dict(raw)
-    labels = " ".join(f"{name} {package['version']}" for name, package in packages.items() if "cudnn" in name)
-    cuda = re.search(r"cuda-?(\d+)", labels)
-    return {**raw, "source": "package" if labels else None, "cuda": cuda.group(1) if cuda else None}
-
-
-def _torch(raw: Readings | None) -> Facts | None:
-    """PyPI's metadata says 2.14.1 where torch/version.py says 2.14.1+cu130."""
-    if not raw:
-        return None
-    assigned = dict(re.findall(r"^(__version__|cuda)\b[^=\n]*= *['\"](.+)['\"]", raw["version_py"] or "", re.MULTILINE))
-    version, cuda = leading_version(assigned.get("__version__")), leading_version(assigned.get("cuda"))
-    found = (
-        {"version": version.text, "variant": variant_of_cuda(cuda) if cuda else "cpu"} if version else raw["recorded"]
-    )
-    if not found:
-        return None
-    # Official wheels never carry a suffix such as a0+git1234.
-    is_local_build = bool(re.search(r"\da\d|git", assigned.get("__version__", "")))
-    source = "conda" if raw["conda"] else "build" if is_local_build else (raw["recorded"] or {}).get("source")
-    return {
-        "version": found["version"],
-        "variant": found["variant"],
-        "python": raw["python"],
-        "path": raw["path"],
-        "source": source,
-    }
-
-
 def interpret(readings: Readings, catalog: Catalog) -> Facts:
     view, proc = driver_view(readings), read_procfs(readings["proc_version"], readings["proc_gpus"])
-    environment = readings["torch"]
     facts = {
         **readings["system"],
         "gpus": _gpus(readings, [view, proc] if view else [proc], catalog),
@@ -207,9 +176,7 @@ def interpret(readings: Readings, catalog: Catalog) -> Facts:
         "busy": readings["busy"],
         "driver": _driver(readings, view, proc),
         "toolkits": _toolkits(readings, catalog),
-        "cudnn": [_cudnn(raw, readings["packages"]) for raw in readings["cudnn"]],
-        "torch": _torch(environment),
-        "torch_environment": environment and {key: environment[key] for key in ("path", "ours", "packages", "damage")},
+        **library_facts(readings),
         "managed": {key: readings[key] for key in MANAGED},
     }
     return {**facts, "findings": draw_findings(facts, readings, view)}

@@ -6,17 +6,17 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from ...module_utils import _paths
 from ...module_utils._checks import HOST_PYTHON
-from .._catalog.cards import Card
 from .._catalog.tables import Catalog
 from .._errors import listing
 from .._solver.host import Host
-from .._solver.rules import code_runs_on, target_for
+from .._solver.rules import target_for
 from .._steps.reboot import tell_busy
-from .._version import Version, cuda_of_variant, version
+from .._version import version
+from .check import Check, Facts, arch_flag, failed_check, new_check
+from .library_checks import cudnn_check, torch_checks
 
 LEVELS = ("device", "install", "none")
 PROGRAMS = Path(__file__).parent / "programs"
@@ -26,96 +26,37 @@ nvcc=$(command -v nvcc)
 echo "a login shell has CUDA_HOME=$CUDA_HOME and the nvcc ${nvcc:-of no toolkit}, not those of $1"; exit 1
 """
 
-Check = dict[str, Any]
-Facts = Mapping[str, Any]
-
 
 def programs() -> dict[str, str]:
     return {path.name: path.read_text(encoding="utf-8") for path in sorted(PROGRAMS.iterdir()) if path.is_file()}
 
 
-def _check(name: str, level: str, *commands: Sequence[str], **more: Any) -> Check:
-    return {"id": name, "level": level, "commands": [list(command) for command in commands], **more}
-
-
-def _failed(name: str, detail: str) -> Check:
-    return _check(name, "install", verdict={"status": "failed", "detail": detail})
-
-
-def _flag(capability: Version) -> str:
-    return f"{capability[0]}{capability[1]}"
-
-
 def _driver_checks(host: Host, wanted: Facts, has_toolkit: bool) -> Iterator[Check]:
     if wanted["driver"] and not (host.wsl or host.embedded):
         expected = host.driver.version.text if host.driver else wanted["driver"]["branch"]
-        yield _check("kernel_module", "install", [HOST_PYTHON, "kernel_module.py", expected])
+        yield new_check("kernel_module", "install", [HOST_PYTHON, "kernel_module.py", expected])
     if not host.embedded:
         addresses = [gpu["address"] for gpu in host.facts["gpus"] if gpu["usable"] and gpu["address"]]
-        yield _check("driver_sees_cards", "device", [HOST_PYTHON, "driver_cards.py", *addresses])
-    yield _check("device_properties", "device", [HOST_PYTHON, "device.py", "properties"])
-    yield _check("copy_bandwidth", "device", [HOST_PYTHON, "device.py", "bandwidth"], needs=["device_properties"])
+        yield new_check("driver_sees_cards", "device", [HOST_PYTHON, "driver_cards.py", *addresses])
+    yield new_check("device_properties", "device", [HOST_PYTHON, "device.py", "properties"])
+    yield new_check("copy_bandwidth", "device", [HOST_PYTHON, "device.py", "bandwidth"], needs=["device_properties"])
     if not has_toolkit:
-        yield _check("kernel_runs", "device", [HOST_PYTHON, "device.py", "kernel"], needs=["device_properties"])
+        yield new_check("kernel_runs", "device", [HOST_PYTHON, "device.py", "kernel"], needs=["device_properties"])
 
 
 def _toolkit_checks(series: str, suffix: str, host: Host, catalog: Catalog) -> Iterator[Check]:
     toolkit = next((one for one in host.facts["toolkits"] if one["series"] == series), None)
     if toolkit is None:
-        yield _failed(f"nvcc{suffix}", f"CUDA {series} is not installed")
+        yield failed_check(f"nvcc{suffix}", f"CUDA {series} is not installed")
     else:
         row = catalog.series.get(version(series))
         targets = [(row and target_for(card, row.targets, version(series))) or card.capability for card in host.cards]
-        flags = list(dict.fromkeys(map(_flag, targets)))
+        flags = list(dict.fromkeys(map(arch_flag, targets)))
         code = [f"-gencode=arch=compute_{flag},code=sm_{flag}" for flag in flags]
         command = [toolkit["nvcc"], *code, "-Wno-deprecated-gpu-targets", "kernel.cu", "-o", f"kernel{suffix}"]
         success = f"nvcc {series} compiles and links for {listing(f'sm_{flag}' for flag in flags)}"
-        yield _check(f"nvcc{suffix}", "install", command, success=success)
-    yield _check(f"kernel_runs{suffix}", "device", [f"./kernel{suffix}"], needs=[f"nvcc{suffix}"])
-
-
-def _cudnn_check(series: str | None, facts: Facts) -> Check:
-    toolkit = next((one for one in facts["toolkits"] if one["series"] == series), None)
-    if toolkit is None:
-        return _check("cudnn", "install", verdict={"status": "not_run", "detail": "there is no nvcc to link with"})
-    root = toolkit["path"]
-    if not any(cudnn["path"] in (root, "/usr") for cudnn in facts["cudnn"]):
-        return _failed("cudnn", f"CUDA {series} has no cuDNN")
-    places = [
-        f"-I{root}/include",
-        f"-L{root}/lib64",
-        "-Xlinker",
-        "--disable-new-dtags",
-        "-Xlinker",
-        f"-rpath={root}/lib64",
-    ]
-    return _check(
-        "cudnn",
-        "install",
-        [toolkit["nvcc"], "cudnn.cu", "-lcudnn", *places, "-o", "cudnn"],
-        ["./cudnn"],
-        needs=["nvcc"],
-    )
-
-
-def usable_flags(card: Card, cuda: Version, catalog: Catalog) -> list[str]:
-    """Every entry of torch's list of architectures that would serve this card."""
-    known = sorted({card.capability, *(target for row in catalog.toolkits for target in row.targets)})
-    flags = [f"sm_{_flag(target)}" for target in known if code_runs_on(target, card, cuda)]
-    flags += [f"sm_{_flag(card.capability)}a", *(f"{flag}f" for flag in flags)]
-    return flags + [f"compute_{_flag(target)}" for target in known if target <= card.capability]
-
-
-def _torch_checks(host: Host, catalog: Catalog) -> Iterator[Check]:
-    torch = host.facts["torch"]
-    python = [f"{torch['path']}/bin/python", "-I"] if torch else []
-    if torch:
-        cuda = cuda_of_variant(torch["variant"]) or version("0")
-        cards = [f"{card.name}={','.join(usable_flags(card, cuda, catalog))}" for card in host.cards]
-        yield _check("torch", "install", [*python, "torch_code.py", *cards])
-    else:
-        yield _failed("torch", "torch is not installed")
-    yield _check("torch_training", "device", [*python, "torch_training.py"], needs=["torch"])
+        yield new_check(f"nvcc{suffix}", "install", command, success=success)
+    yield new_check(f"kernel_runs{suffix}", "device", [f"./kernel{suffix}"], needs=[f"nvcc{suffix}"])
 
 
 def draw_up(host: Host, plan: Facts | None, level: str, catalog: Catalog) -> list[Check]:
@@ -129,15 +70,15 @@ def draw_up(host: Host, plan: Facts | None, level: str, catalog: Catalog) -> lis
     for place, one in enumerate(series):
         checks += _toolkit_checks(one, f"_{one}" if place else "", host, catalog)
     if plan["cudnn"]:
-        checks.append(_cudnn_check(next(iter(series), None), facts))
+        checks.append(cudnn_check(next(iter(series), None), facts))
     default = next((toolkit for toolkit in facts["toolkits"] if toolkit["series"] in series[:1]), None)
     if default and facts["managed"]["files"][_paths.PROFILE]:
         command = ["bash", "--login", "-c", LOGIN_SHELL, "bash", default["path"]]
         checks.append(
-            _check("login_shell", "install", command, success=f"a login shell finds {default['path']}/bin/nvcc")
+            new_check("login_shell", "install", command, success=f"a login shell finds {default['path']}/bin/nvcc")
         )
     if plan["torch"]:
-        checks += _torch_checks(host, catalog)
+        checks += torch_checks(host, catalog)
     levels = {"device": ("install", "device"), "install": ("install",), "none": ()}[level]
     return [check for wanted in levels for check in checks if check["level"] == wanted]
 

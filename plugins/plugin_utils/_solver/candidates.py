@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from .._catalog.rows import Branch, CudnnRow, ToolkitRow, TorchRow
 from .._catalog.tables import Catalog
-from .._version import Version, cuda_of_variant, leading_version, variant_of_cuda
+from .._version import Version, variant_of_cuda
 from .host import Host, Installed
 from .spelling import Wish
 from .wishes import Wishes, is_future
@@ -105,7 +105,7 @@ def as_wish(candidate: Candidate) -> str:
     return candidate.label if isinstance(candidate, Torch) else candidate.version.first(3).text
 
 
-def _sources(offered: Sequence[str], wished: str) -> Iterator[tuple[str, bool]]:
+def offers(offered: Sequence[str], wished: str) -> Iterator[tuple[str, bool]]:
     """A source that lacks the release still gives a candidate, so that a rule can say so."""
     for source in offered:
         if source == wished or source not in ONLY_ON_REQUEST or offered == ["local_installer"]:
@@ -118,11 +118,11 @@ def _within(number: Version, span: Sequence[Version]) -> bool:
     return bool(span) and not number.precedes(span[0]) and not (len(span) > 1 and number.exceeds(span[1]))
 
 
-def _future(wish: Wish, newest: Version) -> Version | None:
+def future_release(wish: Wish, newest: Version) -> Version | None:
     return wish.version if wish.version and is_future(wish.version, newest) else None
 
 
-def _assumed(row: NamedTuple) -> tuple[str, ...]:
+def assumed_columns(row: NamedTuple) -> tuple[str, ...]:
     return (ASSUMED, *row._fields)
 
 
@@ -147,7 +147,7 @@ def drivers(situation: Situation, wish: Wish) -> Iterator[Driver]:
 
     def like_newest(number: Version) -> Branch:
         newest = catalog.drivers[-1]
-        return Branch(number.first(1), "feature", newest.modules, unverified=_assumed(newest))
+        return Branch(number.first(1), "feature", newest.modules, unverified=assumed_columns(newest))
 
     if installed := host.driver:
         row = catalog.branch(installed.version, host.windows_driver) or like_newest(installed.version)
@@ -160,7 +160,7 @@ def drivers(situation: Situation, wish: Wish) -> Iterator[Driver]:
     for row in reversed(rows):
         offered = _driver_sources(row, host, wishes.sources["driver"])
         named = wish.version if row is wished_row and wish.version and len(wish.version) > 1 else None
-        for source, has_it in _sources(list(offered), wishes.sources["driver"]):
+        for source, has_it in offers(list(offered), wishes.sources["driver"]):
             known = offered.get(source)
             exact = known if not named or (known and known.agrees(named)) else named
             for module in (None,) if host.windows else ("open", "proprietary"):
@@ -189,63 +189,10 @@ def toolkits(situation: Situation, wish: Wish) -> Iterator[Toolkit]:
         row = next((row for row in same if row.version == installed.version), same[-1] if same else None)
         yield Toolkit(row, installed.version, installed.details.get("source"), installed=installed)
     rows = list(catalog.toolkits)
-    if future := _future(wish, rows[-1].version):
-        newest = rows[-1]._replace(version=future, unverified=_assumed(rows[-1]))
+    if future := future_release(wish, rows[-1].version):
+        newest = rows[-1]._replace(version=future, unverified=assumed_columns(rows[-1]))
         same_major = future.major == rows[-1].version.major
         rows.append(newest if same_major else newest._replace(floor_linux=newest.paired_linux))
     for row in reversed(rows):
-        for source, has_it in _sources(_toolkit_sources(row, situation), wishes.sources["toolkit"]):
+        for source, has_it in offers(_toolkit_sources(row, situation), wishes.sources["toolkit"]):
             yield Toolkit(row, row.version, source, has_it)
-
-
-def cudnns(situation: Situation, wish: Wish) -> Iterator[Cudnn]:
-    host, wishes, catalog, _ = situation
-    rows = [row for row in catalog.cudnn if row.platform == host.platform]
-    for installed in host.cudnn:
-        beside = [
-            part.version.major for part in host.toolkits if part.details.get("path") == installed.details.get("path")
-        ]
-        same = [row for row in rows if row.version.agrees(installed.version)]
-        built_for = leading_version(installed.details.get("cuda"))
-        # Where its build for CUDA is not known, each that the release has is a candidate.
-        same = [row for row in same if row.cuda.major in (built_for[:1] if built_for else beside)] or same
-        for known in same or (None,):
-            yield Cudnn(known, installed.version, installed.details.get("source"), installed=installed)
-    if rows and (future := _future(wish, catalog.cudnn[-1].version)):
-        newest = [row for row in rows if row.version == rows[-1].version]
-        rows += [row._replace(version=future, archive="", sha256="", unverified=_assumed(row)) for row in newest]
-    for row in reversed(rows):
-        offered = ["archive"] * bool(row.archive) + ["pypi"] * row.on_pypi + ["package"] * (not host.windows)
-        for source, has_it in _sources(offered, wishes.sources["cudnn"]):
-            yield Cudnn(row, row.version, source, has_it)
-
-
-def torches(situation: Situation, wish: Wish) -> Iterator[Torch]:
-    host, wishes, catalog, _ = situation
-    rows = [row for row in catalog.torch if row.platform == host.platform]
-    if installed := host.torch:
-        variant = installed.details.get("variant") or str(installed.details["version"]).partition("+")[2]
-        cuda = cuda_of_variant(str(variant))
-        same = (row for row in reversed(rows) if row.version.agrees(installed.version) and row.cuda == cuda)
-        # A build that came from conda or from source has its own list of cards, whatever its version says.
-        known = None if installed.details.get("source") in ("conda", "build") else next(same, None)
-        yield Torch(known, installed.version, cuda, installed.details.get("source"), installed=installed)
-    if rows and (future := _future(wish, catalog.torch[-1].version)):
-        newest = [row for row in rows if row.version == rows[-1].version]
-        if wish.cuda and wish.cuda not in [row.cuda for row in newest]:
-            newest = [newest[-1]._replace(cuda=wish.cuda, sources=("pytorch",), index_path=variant_of_cuda(wish.cuda))]
-        rows += [
-            row._replace(version=future, torchvision=None, torchaudio=None, index_version="", unverified=_assumed(row))
-            for row in newest
-        ]
-    for row in reversed(rows):
-        for source, has_it in _sources(row.sources, wishes.sources["torch"]):
-            yield Torch(row, row.version, row.cuda, source, has_it)
-
-
-CANDIDATES: dict[str, Callable[[Situation, Wish], Iterator[Candidate]]] = {
-    "driver": drivers,
-    "toolkit": toolkits,
-    "cudnn": cudnns,
-    "torch": torches,
-}

@@ -7,13 +7,20 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
 from .._version import Version
-from .candidates import CANDIDATES, Candidate, Driver, Situation, Toolkit, Torch
+from .candidates import Candidate, Driver, Situation, Toolkit, Torch, drivers, toolkits
+from .library_candidates import cudnns, torches
 from .pair_rules import PAIR_RULES
 from .reach import REACH_RULES
 from .rules import RULES, Objection
 from .spelling import Wish
 
 WISH = "wish"
+CANDIDATES: dict[str, Callable[[Situation, Wish], Iterator[Candidate]]] = {
+    "driver": drivers,
+    "toolkit": toolkits,
+    "cudnn": cudnns,
+    "torch": torches,
+}
 # Both install NVIDIA's own packages, and nothing on the host tells which of them did.
 SAME_PACKAGES = {"local_installer": "nvidia"}
 

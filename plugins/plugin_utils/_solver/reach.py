@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 
 from .._errors import listing
-from .._version import leading_version
-from .candidates import Candidate, Driver, Situation, Toolkit, Torch
+from .candidates import Candidate, Driver, Situation, Toolkit
+from .library_reach import LIBRARY_RULES, LIBRARY_SOURCES
 from .rules import Objection, Objections, Rule
 from .spelling import AUTO
-from .tools import gcc_for, python_for
+from .tools import gcc_for
 
 FAMILIES = ("debian",)
-SOURCES = {"driver": ("distro",), "toolkit": ("distro",), "cudnn": ("archive", "pypi"), "torch": ("pypi", "pytorch")}
+SOURCES = {"driver": ("distro",), "toolkit": ("distro",), **LIBRARY_SOURCES}
 
 
 def roles_install_it(candidate: Candidate, situation: Situation) -> Objections:
@@ -45,26 +45,8 @@ def nvcc_picks_that_gcc(toolkit: Toolkit, situation: Situation) -> Objections:
             yield Objection("source toolkit compiler", f"the distribution's {toolkit} is set up for gcc {own}")
 
 
-def host_has_the_python(torch: Torch, situation: Situation) -> Objections:
-    pythons = situation.host.pythons
-    python = python_for(torch.row, situation) if torch.row else None
-    if torch.installed:
-        # Our own environments run on the system's Python, which a release upgrade takes away.
-        is_ours = (situation.host.facts.get("torch_environment") or {}).get("ours")
-        python = leading_version(torch.installed.details.get("python")) if is_ours else None
-    if python and python not in pythons:
-        yield Objection("os python torch", f"{torch} would need Python {python}, and the host has {listing(pythons)}")
-
-
-def environment_is_ours(torch: Torch, situation: Situation) -> Objections:
-    environment = situation.host.facts.get("torch_environment")
-    if not torch.installed and environment and not environment["ours"]:
-        yield Objection("torch", f"{environment['path']} holds someone else's files (choose another torch_path)")
-
-
 REACH_RULES: dict[str, tuple[Rule, ...]] = {
     "driver": (roles_install_it, module_will_be_accepted),
     "toolkit": (roles_install_it, nvcc_picks_that_gcc),
-    "cudnn": (roles_install_it,),
-    "torch": (environment_is_ours, roles_install_it, host_has_the_python),
+    **{part: (roles_install_it, *rules) for part, rules in LIBRARY_RULES.items()},
 }

@@ -25,6 +25,8 @@ class Settings:
     torch_path: str
     torch_packages: tuple[Requirement, ...]
     mirrors: Mapping[str, str]
+    # As they were typed. Each part reads those that only it knows.
+    options: Mapping[str, Any]
 
 
 def unselected_parts(arguments: Mapping[str, Any]) -> frozenset[str]:
@@ -82,4 +84,5 @@ def read_settings(arguments: Mapping[str, Any]) -> Settings:
         torch_path=read_torch_path(arguments.get("torch_path")),
         torch_packages=tuple(map(_requirement, packages)),
         mirrors=_mirrors(arguments.get("mirrors")),
+        options=arguments.get("options") or {},
     )

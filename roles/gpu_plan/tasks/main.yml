@@ -31,8 +31,8 @@
       lock_file: "{{ gpu_lock_file }}"
       lock_host: "{{ gpu_lock_host }}"
       lock_update: "{{ gpu_lock_update }}"
+      options: "{{ __gpu_plan_library_options }}"
       unsupported:
-        cudnn_archive: "{{ cudnn_archive | default('') }}"
         container_toolkit_version: "{{ container_toolkit_version | default('') }}"
 
 - name: Observe

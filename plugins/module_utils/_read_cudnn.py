@@ -1,0 +1,38 @@
+"""Private: raw readings of the cuDNN in each toolkit, and of the system's."""
+
+import glob
+import re
+from typing import Any, Dict, List, Optional
+
+from . import _paths
+from ._cudnn_manifest import MANIFEST, STORE, damaged_files, header_version
+from ._machine import Machine
+
+HEADERS = ("include/cudnn_version.h", "include/cudnn.h", "include/*-linux-gnu/cudnn_version*.h", "include/cudnn_v*.h")
+LIBRARIES = ("lib64", "lib", "lib/*-linux-gnu")
+
+
+def _cudnn(machine: Machine, root: str) -> Optional[Dict[str, Any]]:
+    manifest = machine.json(f"{root}/{MANIFEST}")
+    if manifest and manifest.get("version"):
+        damaged = damaged_files(machine, root, manifest)
+        return {
+            "path": root,
+            "managed": True,
+            "damaged": damaged,
+            **{key: manifest.get(key) for key in ("version", "source", "cuda")},
+        }
+    escaped = glob.escape(root)
+    headers = (machine.read(path) or "" for pattern in HEADERS for path in machine.glob(f"{escaped}/{pattern}"))
+    libraries = [path for folder in LIBRARIES for path in machine.glob(f"{escaped}/{folder}/libcudnn.so.*")]
+    named = (re.sub(r".*\.so\.", "", path) for path in sorted(filter(machine.watch, libraries), key=len, reverse=True))
+    version = next(filter(None, map(header_version, headers)), None) or next(named, None)
+    if not libraries or not version:
+        return None
+    managed = machine.exists(f"{root}/{STORE}")
+    return {"path": root, "version": version, "managed": managed, "damaged": [MANIFEST] * managed}
+
+
+def read_cudnn(machine: Machine, toolkit_roots: List[str]) -> List[Dict[str, Any]]:
+    roots = [*sorted({_paths.DISTRO_TOOLKIT, *toolkit_roots}), "/usr"]
+    return [cudnn for cudnn in (_cudnn(machine, root) for root in roots) if cudnn]

@@ -1,0 +1,56 @@
+"""Private: every cuDNN and torch that could fill its part, installed or not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .._version import cuda_of_variant, leading_version, variant_of_cuda
+from .candidates import Cudnn, Situation, Torch, assumed_columns, future_release, offers
+from .spelling import Wish
+
+
+def cudnns(situation: Situation, wish: Wish) -> Iterator[Cudnn]:
+    host, wishes, catalog, _ = situation
+    rows = [row for row in catalog.cudnn if row.platform == host.platform]
+    for installed in host.cudnn:
+        beside = [
+            part.version.major for part in host.toolkits if part.details.get("path") == installed.details.get("path")
+        ]
+        same = [row for row in rows if row.version.agrees(installed.version)]
+        built_for = leading_version(installed.details.get("cuda"))
+        # Where its build for CUDA is not known, each that the release has is a candidate.
+        same = [row for row in same if row.cuda.major in (built_for[:1] if built_for else beside)] or same
+        for known in same or (None,):
+            yield Cudnn(known, installed.version, installed.details.get("source"), installed=installed)
+    if rows and (future := future_release(wish, catalog.cudnn[-1].version)):
+        newest = [row for row in rows if row.version == rows[-1].version]
+        rows += [row._replace(version=future, archive="", sha256="", unverified=assumed_columns(row)) for row in newest]
+    for row in reversed(rows):
+        offered = ["archive"] * bool(row.archive) + ["pypi"] * row.on_pypi + ["package"] * (not host.windows)
+        for source, has_it in offers(offered, wishes.sources["cudnn"]):
+            yield Cudnn(row, row.version, source, has_it)
+
+
+def torches(situation: Situation, wish: Wish) -> Iterator[Torch]:
+    host, wishes, catalog, _ = situation
+    rows = [row for row in catalog.torch if row.platform == host.platform]
+    if installed := host.torch:
+        variant = installed.details.get("variant") or str(installed.details["version"]).partition("+")[2]
+        cuda = cuda_of_variant(str(variant))
+        same = (row for row in reversed(rows) if row.version.agrees(installed.version) and row.cuda == cuda)
+        # A build that came from conda or from source has its own list of cards, whatever its version says.
+        known = None if installed.details.get("source") in ("conda", "build") else next(same, None)
+        yield Torch(known, installed.version, cuda, installed.details.get("source"), installed=installed)
+    if rows and (future := future_release(wish, catalog.torch[-1].version)):
+        newest = [row for row in rows if row.version == rows[-1].version]
+        if wish.cuda and wish.cuda not in [row.cuda for row in newest]:
+            newest = [newest[-1]._replace(cuda=wish.cuda, sources=("pytorch",), index_path=variant_of_cuda(wish.cuda))]
+        rows += [
+            row._replace(
+                version=future, torchvision=None, torchaudio=None, index_version="", unverified=assumed_columns(row)
+            )
+            for row in newest
+        ]
+    for row in reversed(rows):
+        for source, has_it in offers(row.sources, wishes.sources["torch"]):
+            yield Torch(row, row.version, row.cuda, source, has_it)
