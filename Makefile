@@ -7,7 +7,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env PYTHONDONTWRITE
 LAB := $(SUDO) env PYTHONPATH=tests
 LAB_CACHE := $(or $(GPULAB_LAB_CACHE),/var/cache/gpulab-lab)
 
-.PHONY: help plan demo check lint types unit test test-full bench docs build clean
+.PHONY: help plan demo check lint types unit integration test test-full bench docs build clean
 .NOTPARALLEL:
 
 help:  ## list these targets
@@ -35,17 +35,23 @@ types: .venv-dev/ready
 unit: .venv-dev/ready
 	$(DEV)/pytest tests/unit
 
-test:  ## check, then the Molecule scenarios with real packages; needs root
-	@$(call announce,9,25)
-	@$(MAKE) --no-print-directory check
+integration: .venv-dev/ready  ## the tests that need a browser, downloads or many Ansible runs; needs root
+	@$(SUDO) tools/setup.sh integration
+	$(LAB) $(DEV)/pytest tests/integration
+
+test:  ## check, integration, then the Molecule scenarios with real packages; needs root
+	@$(call announce,9,25, and chromium)
+	@$(MAKE) --no-print-directory check integration
 	@$(SUDO) tools/setup.sh lab
 	$(LAB) $(DEV)/python -m lab.scenarios
 
 test-full: test  ## test, then the slow runs
 	$(LAB) $(DEV)/pytest tests/full
 
-bench: .venv-dev/ready  ## time the solver
-	PYTHONPATH=collections:tests $(DEV)/python tests/benchmarks/solver.py
+bench: .venv-dev/ready  ## run every benchmark
+	@set -e; for script in tests/benchmarks/*.py; do \
+		echo "$$script"; PYTHONPATH=collections:tests $(DEV)/python "$$script" </dev/null; \
+	done
 
 docs: .venv/ready  ## write the pages that are generated from the catalog and the argument specs
 	PYTHONPATH=collections $(RUN)/python tools/write_docs.py
@@ -64,7 +70,7 @@ clean:  ## remove the Python environments and the lab's cache
 	@tools/setup.sh venv .venv-dev requirements-dev.txt
 
 define announce
-echo "On this machine, this installs Ansible into the checkout and, with apt, mmdebstrap, systemd-container and gcc."; \
+echo "On this machine, this installs Ansible into the checkout and, with apt, mmdebstrap, systemd-container, gcc$(3)."; \
 echo "It downloads about $(1) GB (Debian, NVIDIA's driver, CUDA, cuDNN, torch) and needs $(2) GB in $(LAB_CACHE)."; \
 echo "The driver and CUDA go only into the lab's containers."
 endef

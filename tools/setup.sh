@@ -2,6 +2,7 @@
 # Prepares a Debian or Ubuntu machine for the make targets, and says first what it will install.
 #   setup.sh venv FOLDER REQUIREMENTS    a Python environment; needs no root
 #   setup.sh lab                         what the lab's hosts need; needs root
+#   setup.sh integration                 what tests/integration needs; needs root
 set -eu
 
 python=${PYTHON:-python3}
@@ -37,9 +38,9 @@ venv() {
     touch "$1/ready"
 }
 
-lab() {
+install_missing() {
     missing=
-    for package in mmdebstrap systemd-container debian-archive-keyring openssh-client ca-certificates gcc libc6-dev git; do
+    for package in "$@"; do
         [ "$(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
             missing="$missing $package"
     done
@@ -49,6 +50,16 @@ lab() {
     apt-get -qq update || true
     # shellcheck disable=SC2086
     DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends $missing >/dev/null
+}
+
+lab() {
+    install_missing mmdebstrap systemd-container debian-archive-keyring openssh-client ca-certificates gcc libc6-dev git
+}
+
+integration() {
+    install_missing ca-certificates git
+    # Ubuntu has Chromium only as a snap; Chrome does as well.
+    command -v google-chrome >/dev/null || command -v chromium >/dev/null || install_missing chromium
 }
 
 "$@"
