@@ -5,7 +5,7 @@ from ..plugin_utils._observe import observe
 
 
 class ActionModule(Action):
-    OPTIONS = ("torch_path", "timeout", "idle_command", "catalog")
+    OPTIONS = ("torch_path", "torch_environments", "torch_wheelhouse", "timeout", "idle_command", "catalog")
     _requires_connection = True
 
     def act(self, arguments: Arguments, variables: Variables) -> Result:

@@ -2,6 +2,7 @@
 
 import re
 import stat
+import zlib
 from typing import Any, List, Mapping, Optional
 
 from ._machine import Machine
@@ -17,17 +18,30 @@ def header_version(text: str) -> Optional[str]:
     return ".".join(numbers) if len(numbers) == len(found) else None
 
 
+def _crc32(path: str) -> Optional[int]:
+    crc = 0
+    try:
+        with open(path, "rb") as file:
+            for block in iter(lambda: file.read(1 << 20), b""):
+                crc = zlib.crc32(block, crc)
+    except OSError:
+        return None
+    return crc
+
+
 def _is_as_recorded(machine: Machine, path: str, entry: Mapping[str, Any]) -> bool:
     status = machine.watch(path)
     if status is None:
         return False
     if "link" in entry:
         return bool(machine.link(path) == entry["link"])
-    return stat.S_ISREG(status.st_mode) and status.st_size == entry["size"]
+    if not (stat.S_ISREG(status.st_mode) and status.st_mode & stat.S_IROTH and status.st_size == entry["size"]):
+        return False
+    return entry.get("mtime") in (None, int(status.st_mtime)) or _crc32(machine.root + path) == entry["crc32"]
 
 
 def damaged_files(machine: Machine, root: str, manifest: Mapping[str, Any]) -> List[str]:
-    """By size and link target, not by content: a daily run must not hash a gigabyte."""
+    """Only a file whose time has changed is read: a daily run must not hash a gigabyte."""
     if not manifest.get("complete"):
         return [MANIFEST]
     return [name for name, entry in manifest["files"].items() if not _is_as_recorded(machine, f"{root}/{name}", entry)]

@@ -12,7 +12,8 @@ description:
     C(.gpulab-cudnn/manifest.json) under O(dest). Another version leaves nothing of the old one.
   - A cuDNN that was there before is set aside, and comes back with O(state=absent).
   - The toolkit stays unchanged if the archive is for another CUDA major or platform, is cut off, is a saved web page,
-    has an entry that leaves its folder, or unpacks to more than 20 GB or 10,000 entries.
+    has an entry that leaves its folder, does not fit on the disk, or unpacks to more than 20 GB or 10,000 entries.
+  - A merge or removal that was killed is completed by the next run.
   - Supports check and diff mode.
 options:
   src:
@@ -24,6 +25,9 @@ options:
     required: true
   checksum:
     description: What O(src) must hash to, such as C(sha256:ab05bc70...).
+    type: str
+  version:
+    description: The version that O(src) must hold, or its leading part.
     type: str
   state:
     description: V(absent) removes only what this module placed.
@@ -59,6 +63,7 @@ def main() -> None:
             "src": {"type": "path"},
             "dest": {"type": "path", "required": True},
             "checksum": {"type": "str"},
+            "version": {"type": "str"},
             "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
         },
         required_if=[("state", "present", ["src"])],

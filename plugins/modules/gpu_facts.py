@@ -17,6 +17,12 @@ options:
     description: The Python environment in which to look for torch.
     type: str
     default: /opt/torch
+  torch_environments:
+    description: More environments to look at, each a mapping with a C(path).
+    type: raw
+  torch_wheelhouse:
+    description: A folder on the host whose wheels are to be listed.
+    type: raw
   timeout:
     description: Seconds to wait for each answer of NVML or C(nvidia-smi).
     type: float
@@ -67,6 +73,8 @@ def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "torch_path": {"type": "str", "default": "/opt/torch"},
+            "torch_environments": {"type": "raw"},
+            "torch_wheelhouse": {"type": "raw"},
             "timeout": {"type": "float", "default": 30},
             "idle_command": {"type": "str"},
             "catalog": {"type": "dict"},

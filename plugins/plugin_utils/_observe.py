@@ -10,12 +10,13 @@ from ._facts.interpret import interpret
 from ._steps.settings import read_torch_path
 
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+PASSED_ON = ("timeout", "idle_command", "torch_environments", "torch_wheelhouse")
 
 
 def observe(action: Action, arguments: Arguments, variables: Variables) -> Result:
     catalog = load_catalog(arguments.get("catalog"))
     options = {"torch_path": read_torch_path(arguments.get("torch_path"))}
-    options |= {name: arguments[name] for name in ("timeout", "idle_command") if arguments.get(name)}
+    options |= {name: arguments[name] for name in PASSED_ON if arguments.get(name)}
     result: Result = action._execute_module("gpulab.cuda.gpu_facts", module_args=options, task_vars=variables)
     if result.get("failed"):
         return result

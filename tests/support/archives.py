@@ -5,6 +5,10 @@ import tarfile
 import zipfile
 
 
+class HardLink(str):
+    pass
+
+
 def header(version):
     names = ("MAJOR", "MINOR", "PATCHLEVEL")
     return "".join(
@@ -32,7 +36,8 @@ def write_tar(path, entries):
         for name, content in entries.items():
             entry = tarfile.TarInfo(name)
             if isinstance(content, str):
-                entry.type, entry.linkname, content = tarfile.SYMTYPE, content, b""
+                entry.type = tarfile.LNKTYPE if isinstance(content, HardLink) else tarfile.SYMTYPE
+                entry.linkname, content = str(content), b""
             entry.size = len(content)
             archive.addfile(entry, io.BytesIO(content))
     return path

@@ -3,12 +3,15 @@ import itertools
 import json
 import os
 import shutil
+from types import SimpleNamespace
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from ansible_collections.gpulab.cuda.plugins.module_utils import _cudnn_archive, _cudnn_merge
 from ansible_collections.gpulab.cuda.plugins.module_utils._errors import HostError
-from support.archives import cudnn_entries, write_tar, write_zip
+from support.archives import HardLink, cudnn_entries, write_tar, write_zip
 
 ENTRIES = cudnn_entries("9.10.2", "cudnn-linux-x86_64-9.10.2.21_cuda11-archive", "lib")
 TOP = "cudnn-linux-x86_64-9.10.2.21_cuda11-archive"
@@ -102,23 +105,108 @@ def test_check_mode_tells_the_change_and_makes_none(toolkit, nine):
     assert "lib64/libcudnn.so.9.10.2\n" in result["diff"]["after"]
 
 
-def test_a_run_that_is_killed_at_any_move_is_completed_by_the_next(tmp_path, toolkit, eight, nine, monkeypatch):
-    merge(eight, toolkit)
+def killed_at(fatal, work):
+    """Whether a child that does the work was killed before its change number `fatal` to the file system."""
+    pid = os.fork()
+    if not pid:
+        calls = itertools.count()
+        for name in ("rename", "replace", "unlink", "mkdir", "rmdir", "symlink"):
+
+            def change(*paths, real=getattr(os, name), **options):  # noqa: B008
+                return real(*paths, **options) if next(calls) < fatal else os._exit(9)
+
+            setattr(os, name, change)
+        os.fsync = lambda _handle: None
+        try:
+            work()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    assert status in (0, 9)
+    return status == 9
+
+
+@pytest.mark.parametrize(("first", "state"), [(False, "present"), (True, "present"), (True, "absent")])
+def test_a_run_that_is_killed_at_any_point_is_completed_and_loses_nothing(tmp_path, toolkit, eight, nine, first, state):
+    for name in ("lib64/libcudnn.so", "lib64/libcudnn.so.7"):
+        (toolkit / name).write_text("theirs")
+    original = tree(toolkit)
+    if first:
+        merge(eight, toolkit)
     expected = shutil.copytree(toolkit, tmp_path / "expected", symlinks=True)
-    merge(nine, expected)
-    for fatal in range(7):
+    merge(nine, expected, state=state)
+    for fatal in itertools.count():
         copy = shutil.copytree(toolkit, tmp_path / str(fatal), symlinks=True)
-        moves, move = itertools.count(), shutil.move
-        with monkeypatch.context() as patch:
-            patch.setattr(
-                shutil,
-                "move",
-                lambda *paths, moves=moves, move=move, fatal=fatal: move(*paths) if next(moves) < fatal else 1 / 0,
-            )
-            with pytest.raises(ZeroDivisionError):
-                merge(nine, copy)
-        assert merge(nine, copy)["changed"]
-        assert tree(copy) == tree(expected)
+        if not killed_at(fatal, lambda copy=copy: merge(nine, copy, state=state)):
+            break
+        merge(nine, copy, state=state)
+        assert tree(copy) == tree(expected), fatal
+        merge(None, copy, state="absent")
+        assert tree(copy) == original, fatal
+    assert fatal > 10
+
+
+def test_a_library_that_was_overwritten_at_the_same_size_is_mended_and_a_touched_one_is_not(toolkit, nine):
+    merge(nine, toolkit)
+    library = toolkit / "lib64/libcudnn.so.9.10.2"
+    whole = library.read_bytes()
+    library.touch()
+    assert not merge(nine, toolkit)["changed"]
+    library.write_bytes(bytes(len(whole)))
+    assert (merge(nine, toolkit)["changed"], library.read_bytes()) == (True, whole)
+
+
+def test_what_was_displaced_survives_the_loss_of_the_manifest(toolkit, nine):
+    (toolkit / "include/cudnn_version.h").write_text("theirs")
+    before = tree(toolkit)
+    merge(nine, toolkit)
+    (toolkit / ".gpulab-cudnn/manifest.json").unlink()
+    merge(nine, toolkit)
+    merge(None, toolkit, state="absent")
+    assert tree(toolkit) == before
+
+
+def test_a_merge_that_changes_nothing_does_not_unpack(toolkit, nine, monkeypatch):
+    merge(nine, toolkit)
+    monkeypatch.setattr(_cudnn_merge, "Unpacked", None)
+    os.utime(nine, (1, 1))
+    assert not merge(nine, toolkit)["changed"]
+
+
+NAMES = (
+    st.lists(
+        st.sampled_from(
+            ["..", ".", "", "lib", "lib64", "include", "outside", "libcudnn.so", "libcudnn_a.so.9", "cudnn.h"]
+        ),
+        min_size=1,
+        max_size=4,
+    )
+    .map("/".join)
+    .filter(bool)
+)
+PLACED = st.sampled_from([f"{TOP}/lib/libcudnn_a.so", f"{TOP}/lib/libcudnn_a.so.9", f"{TOP}/include/cudnn.h"])
+ODD_ENTRIES = st.dictionaries(NAMES | PLACED, st.just(b"x") | NAMES | NAMES.map(HardLink), max_size=3)
+
+
+@settings(max_examples=80)
+@given(ODD_ENTRIES, st.booleans(), st.booleans())
+def test_nothing_is_ever_written_or_linked_outside_dest(tmp_path_factory, odd, odd_ones_first, as_zip):
+    folder = tmp_path_factory.mktemp("world")
+    dest = folder / "a/b/c/cuda"
+    for parent in [dest, *dest.parents[:4]]:
+        (parent / "outside").mkdir(parents=True)
+    odd = {(f"{folder}{name}" if name.startswith("/") else name): content for name, content in odd.items()}
+    archive = (write_zip if as_zip else write_tar)(folder / "x.tar", odd | ENTRIES if odd_ones_first else ENTRIES | odd)
+    before = tree(folder)
+    try:
+        merge(archive, dest)
+    except HostError:
+        assert tree(folder) == before
+        return
+    changed = {name for name, content in tree(folder).items() if before.get(name) != content}
+    assert before.keys() <= tree(folder).keys()
+    assert all(dest in (folder / name).resolve(strict=True).parents for name in changed)
 
 
 def cut(path, size):
@@ -144,6 +232,10 @@ REFUSALS = {
     "or is no .tgz": lambda path: text_file(path, ""),
     "leaves its folder, '../": lambda path: write_tar(path, {**ENTRIES, "../lib/libcudnn.so.1": b"x"}),
     "leaves its folder, 'a/": lambda path: write_tar(path, {**ENTRIES, "a/lib/libcudnn.so": "/etc/passwd"}),
+    "leaves its folder, 'b'": lambda path: write_tar(path, {**ENTRIES, "b": "../.."}),
+    "leads to no file": lambda path: write_tar(path, {**ENTRIES, f"{TOP}/lib/libcudnn_a.so": HardLink(f"{TOP}/..")}),
+    "for macOS": lambda path: write_tar(path, {"cuda/lib/libcudnn.7.dylib": b"x"}),
+    "is a package": lambda path: text_file(path, "!<arch>\ndebian-binary"),
     "lacks cuDNN's headers": lambda path: write_tar(path, {"notes.txt": b"x"}),
     "10,000 entries": lambda path: write_zip(path, {str(number): b"" for number in range(10001)}),
     "no file on the host": lambda path: path,
@@ -165,9 +257,25 @@ def test_the_limit_of_size(toolkit, nine, monkeypatch):
         merge(nine, toolkit)
 
 
+def test_too_little_disk(toolkit, nine, monkeypatch):
+    before = tree(toolkit)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _folder: SimpleNamespace(free=1 << 20))
+    with pytest.raises(HostError, match="has 1 MB free"):
+        merge(nine, toolkit)
+    assert tree(toolkit) == before
+
+
+def test_another_version_than_was_expected(toolkit, nine):
+    with pytest.raises(HostError, match=r"is cuDNN 9.10.2, and 9.1 was expected"):
+        merge(nine, toolkit, version="9.1")
+    assert merge(nine, toolkit, version="9.10.2.21")["changed"]
+
+
 def test_checksums(toolkit, nine):
+    before = tree(toolkit)
     with pytest.raises(HostError, match="was expected"):
         merge(nine, toolkit, checksum="sha256:" + "0" * 64)
+    assert tree(toolkit) == before
     assert merge(nine, toolkit, checksum=" SHA256:" + hashlib.sha256(nine.read_bytes()).hexdigest().upper())["changed"]
 
 

@@ -14,6 +14,7 @@ from .._solver.wishes import VARIABLES
 
 FORMAT = 1
 MAX_BYTES = 10 << 20
+NESTED = ("other_cudnn", "other_torch")
 REWRITE = "Write it with: ansible-playbook plan.yml -e gpu_lock_update=true"
 
 Entry = dict[str, Any]
@@ -22,6 +23,19 @@ Entry = dict[str, Any]
 def _common(toolkits: list[Mapping[str, Any]], key: str) -> Any:
     values = {toolkit.get(key) for toolkit in toolkits}
     return values.pop() if len(values) == 1 else None
+
+
+def _cudnn_pins(cudnn: Mapping[str, Any]) -> Entry:
+    return _given({"cudnn": cudnn.get("version") or "none", "cudnn_source": cudnn.get("source")})
+
+
+def _torch_pins(torch: Mapping[str, Any]) -> Entry:
+    build = "+".join(filter(None, [torch.get("version"), torch.get("variant")]))
+    return _given({"torch": build or "none", "torch_source": torch.get("source"), "python": torch.get("python")})
+
+
+def _given(entry: Entry) -> Entry:
+    return {name: value for name, value in entry.items() if value}
 
 
 def lock_entry(plan: Mapping[str, Any]) -> Entry:
@@ -35,13 +49,12 @@ def lock_entry(plan: Mapping[str, Any]) -> Entry:
         "toolkit_source": _common(toolkits, "source"),
         "gcc": _common(toolkits, "gcc"),
         "msvc": _common(toolkits, "msvc"),
-        "cudnn": cudnn.get("version") or "none",
-        "cudnn_source": cudnn.get("source"),
-        "torch": "+".join(filter(None, [torch.get("version"), torch.get("variant")])) or "none",
-        "torch_source": torch.get("source"),
-        "python": torch.get("python"),
+        **_cudnn_pins(cudnn),
+        **_torch_pins(torch),
+        "other_cudnn": {one["toolkit"]: _cudnn_pins(one) for one in plan.get("other_cudnn", ())},
+        "other_torch": {one["path"]: _torch_pins(one) for one in plan.get("other_torch", ())},
     }
-    return {name: value for name, value in entry.items() if value}
+    return _given(entry)
 
 
 def read_lock(path: Path) -> dict[str, Entry]:
@@ -67,7 +80,11 @@ def read_lock(path: Path) -> dict[str, Entry]:
             "Upgrade the collection."
         )
     for host, entry in hosts.items():
-        for name in entry.keys() - VARIABLES.keys():
+        nested = [entry.get(key, {}) for key in NESTED]
+        if not all(isinstance(one, dict) and all(isinstance(pins, dict) for pins in one.values()) for one in nested):
+            raise InputError(f"The lock file {path} needs mappings under {' and '.join(NESTED)} for {host}. {REWRITE}")
+        names = {*entry, *(name for one in nested for pins in one.values() for name in pins)}
+        for name in names - {*VARIABLES, *NESTED}:
             raise InputError(
                 f"The lock file {path} has the unknown key {name!r} for {host}.{did_you_mean(name, VARIABLES)}"
             )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ...module_utils._checks import HOST_PYTHON
 from .._catalog.cards import Card
 from .._catalog.tables import Catalog
 from .._solver.host import Host
@@ -12,28 +13,22 @@ from .._version import Version, cuda_of_variant, version
 from .check import Check, Facts, arch_flag, failed_check, new_check
 
 
-def cudnn_check(series: str | None, facts: Facts) -> Check:
+def cudnn_check(series: str | None, facts: Facts, suffix: str = "") -> Check:
+    name = f"cudnn{suffix}"
     toolkit = next((one for one in facts["toolkits"] if one["series"] == series), None)
-    if toolkit is None:
-        return new_check("cudnn", "install", verdict={"status": "not_run", "detail": "there is no nvcc to link with"})
+    places = (toolkit["path"], "/usr") if toolkit else ("/usr",)
+    cudnn = next((cudnn for place in places for cudnn in facts["cudnn"] if cudnn["path"] == place), None)
+    if cudnn is None and toolkit:
+        return failed_check(name, f"CUDA {series} has no cuDNN")
+    if cudnn is None:
+        return new_check(name, "install", verdict={"status": "not_run", "detail": "there is no toolkit to look in"})
+    if not (toolkit and toolkit["nvcc"]):
+        return new_check(name, "install", [HOST_PYTHON, "cudnn_loads.py", cudnn["path"], cudnn["version"]])
     root = toolkit["path"]
-    if not any(cudnn["path"] in (root, "/usr") for cudnn in facts["cudnn"]):
-        return failed_check("cudnn", f"CUDA {series} has no cuDNN")
-    places = [
-        f"-I{root}/include",
-        f"-L{root}/lib64",
-        "-Xlinker",
-        "--disable-new-dtags",
-        "-Xlinker",
-        f"-rpath={root}/lib64",
-    ]
-    return new_check(
-        "cudnn",
-        "install",
-        [toolkit["nvcc"], "cudnn.cu", "-lcudnn", *places, "-o", "cudnn"],
-        ["./cudnn"],
-        needs=["nvcc"],
-    )
+    flags = [f"-I{root}/include", f"-L{root}/lib64", "-Xlinker", "--disable-new-dtags"]
+    flags += ["-Xlinker", f"-rpath={root}/lib64"]
+    build = [toolkit["nvcc"], "cudnn.cu", "-lcudnn", *flags, "-o", name]
+    return new_check(name, "install", build, [f"./{name}"], needs=[f"nvcc{suffix}"])
 
 
 def usable_flags(card: Card, cuda: Version, catalog: Catalog) -> list[str]:
@@ -44,13 +39,33 @@ def usable_flags(card: Card, cuda: Version, catalog: Catalog) -> list[str]:
     return flags + [f"compute_{arch_flag(target)}" for target in known if target <= card.capability]
 
 
-def torch_checks(host: Host, catalog: Catalog) -> Iterator[Check]:
-    torch = host.facts["torch"]
+def flags_by_card(host: Host, cuda: Version, catalog: Catalog) -> dict[str, list[str]]:
+    return {card.name: usable_flags(card, cuda, catalog) for card in host.cards}
+
+
+def _environment_checks(torch: Facts | None, suffix: str, host: Host, catalog: Catalog) -> Iterator[Check]:
+    name = f"torch{suffix}"
     python = [f"{torch['path']}/bin/python", "-I"] if torch else []
+    # A home folder may be closed to the user who runs the other checks.
+    user = {"user": torch["owner"]} if torch and torch.get("owner") not in (None, "root") else {}
     if torch:
-        cuda = cuda_of_variant(torch["variant"]) or version("0")
-        cards = [f"{card.name}={','.join(usable_flags(card, cuda, catalog))}" for card in host.cards]
-        yield new_check("torch", "install", [*python, "torch_code.py", *cards])
+        flags = flags_by_card(host, cuda_of_variant(torch["variant"]) or version("0"), catalog)
+        cards = [f"{card}={','.join(usable)}" for card, usable in flags.items()]
+        yield new_check(name, "install", [*python, "torch_code.py", *cards], **user)
     else:
-        yield failed_check("torch", "torch is not installed")
-    yield new_check("torch_training", "device", [*python, "torch_training.py"], needs=["torch"])
+        yield failed_check(name, "torch is not installed")
+    yield new_check(f"torch_training{suffix}", "device", [*python, "torch_training.py"], needs=[name], **user)
+
+
+def torch_checks(host: Host, catalog: Catalog) -> Iterator[Check]:
+    return _environment_checks(host.facts["torch"], "", host, catalog)
+
+
+def more_library_checks(plan: Facts, host: Host, catalog: Catalog) -> Iterator[Check]:
+    """For the further toolkits and environments. Without a plan, `plan` is the facts."""
+    for cudnn in plan.get("other_cudnn", ()):
+        yield cudnn_check(cudnn["toolkit"], host.facts, f"_{cudnn['toolkit']}")
+    observed = host.facts.get("environments") or {}
+    installed = [entry["torch"] for entry in plan.get("environments", {}).values() if entry["torch"]]
+    for path in (torch["path"] for torch in plan.get("other_torch", installed)):
+        yield from _environment_checks((observed.get(path) or {}).get("torch"), f":{path}", host, catalog)

@@ -35,7 +35,8 @@ def _given(wishes: Wishes, parts: Collection[str]) -> list[str]:
         **{part: versions[part].word not in ("auto", "none") for part in in_clash},
         "torch_extensions": wishes.torch_extensions and bool({"torch", "toolkit"} & set(parts)),
     }
-    return [name for name, given in is_set.items() if given]
+    fixed = ("cudnn", "cudnn_source") if wishes.libraries.own_cudnn else ()
+    return [name for name, given in is_set.items() if given and name not in fixed]
 
 
 def _near(wish: Wish, installed: Any) -> Wish:

@@ -63,9 +63,9 @@ def _toolkit(toolkit: Toolkit, situation: Situation) -> dict[str, Any]:
     return {**entry, **_installer(toolkit, situation)}
 
 
-def _cudnn(cudnn: Cudnn) -> dict[str, Any]:
+def _cudnn(cudnn: Cudnn, situation: Situation) -> dict[str, Any]:
     entry: dict[str, Any] = {"version": cudnn.version.text, "source": cudnn.source}
-    if cudnn.row and cudnn.source == "archive" and not cudnn.installed:
+    if cudnn.row and cudnn.source == "archive" and not (cudnn.installed or situation.wishes.libraries.own_cudnn):
         checksum = f"sha256:{cudnn.row.sha256}" if cudnn.row.sha256 else None
         entry.update(url=f"{NVIDIA}/compute/{cudnn.row.archive}", checksum=checksum)
     return entry
@@ -93,6 +93,6 @@ def describe(choice: Choice, situation: Situation) -> dict[str, Any]:
     return {
         "driver": driver and _driver(driver),
         "toolkits": [_toolkit(toolkit, situation) for toolkit in toolkits if toolkit],
-        "cudnn": cudnn and _cudnn(cudnn),
+        "cudnn": cudnn and _cudnn(cudnn, situation),
         "torch": torch and _torch(torch, situation),
     }

@@ -4,9 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._version import cuda_of_variant, leading_version, variant_of_cuda
+from .._catalog.rows import CudnnRow
+from .._version import Version, cuda_of_variant, leading_version, variant_of_cuda
 from .candidates import Cudnn, Situation, Torch, assumed_columns, future_release, offers
+from .pair_rules import MINOR_COMPATIBILITY
 from .spelling import Wish
+
+
+def _own_rows(rows: list[CudnnRow], number: Version, cuda: Version | None) -> list[CudnnRow]:
+    """The catalog's rows for the user's own file. One that it does not know is like the release before it."""
+    if cuda:
+        built_for = cuda.series if cuda.major < MINOR_COMPATIBILITY else cuda.first(1)
+        rows = [row for row in rows if row.cuda.agrees(built_for)] or [row._replace(cuda=cuda) for row in rows]
+    same = [row for row in rows if row.version.first(3) == number.first(3)]
+    nearest = ([row for row in rows if row.version < number] or rows[:1])[-1:]
+    like = [row for row in rows if nearest and row.version == nearest[0].version]
+    return same or [row._replace(version=number, unverified=assumed_columns(row)) for row in like]
 
 
 def cudnns(situation: Situation, wish: Wish) -> Iterator[Cudnn]:
@@ -22,6 +35,9 @@ def cudnns(situation: Situation, wish: Wish) -> Iterator[Cudnn]:
         same = [row for row in same if row.cuda.major in (built_for[:1] if built_for else beside)] or same
         for known in same or (None,):
             yield Cudnn(known, installed.version, installed.details.get("source"), installed=installed)
+    if (own := wishes.libraries.own_cudnn) and wish.version:
+        yield from (Cudnn(row, wish.version, own.source) for row in _own_rows(rows, wish.version, own.cuda))
+        return
     if rows and (future := future_release(wish, catalog.cudnn[-1].version)):
         newest = [row for row in rows if row.version == rows[-1].version]
         rows += [row._replace(version=future, archive="", sha256="", unverified=assumed_columns(row)) for row in newest]

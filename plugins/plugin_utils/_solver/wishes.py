@@ -10,6 +10,7 @@ from .._catalog.tables import Catalog
 from .._errors import InputError, listing
 from .._version import Version, variant_of_cuda, version
 from .host import Host, msc_number
+from .library_options import LibraryOptions, read_library_options
 from .spelling import AUTO, Wish, read_choice, read_flag, read_list, read_wish, unknown_version
 
 VARIABLES = {
@@ -50,10 +51,13 @@ class Wishes:
     sources: Mapping[str, str]
     torch_extensions: bool
     origins: Mapping[str, str] = field(default_factory=dict)
+    options: Mapping[str, Any] = field(default_factory=dict)
+    libraries: LibraryOptions = field(default_factory=LibraryOptions)
 
     def asker(self, name: str) -> str:
         """The variable behind a wish, or whatever pinned it."""
-        return self.origins.get(name, VARIABLES[name])
+        is_own_file = name in ("cudnn", "cudnn_source") and self.libraries.own_cudnn
+        return self.origins.get(name, "cudnn_archive" if is_own_file else VARIABLES[name])
 
 
 def is_future(typed: Version, newest: Version) -> bool:
@@ -142,22 +146,51 @@ def _msvc(value: Any, catalog: Catalog) -> range | None:
     return range(msc_number(typed), msc_number(typed) + 1)
 
 
+def _own_cudnn(wish: Wish, libraries: LibraryOptions) -> Wish:
+    """The user's own file is a demand for the version in it."""
+    own = libraries.own_cudnn
+    assert own
+    if own.version and not wish.accepts(own.version):
+        raise InputError(f"cudnn_version is {wish}, and cudnn_archive holds cuDNN {own.version}. Remove one of them.")
+    number = own.version or wish.version
+    if number is None or len(number) < 3:
+        raise InputError(
+            f"cudnn_archive is {own.location}, whose name does not tell which cuDNN it holds. "
+            'Say so with cudnn_version, in three parts: "8.9.7".'
+        )
+    return Wish("named", number)
+
+
+def _sources(arguments: Mapping[str, Any], libraries: LibraryOptions) -> dict[str, str]:
+    sources = {
+        part: read_choice(arguments.get(f"{part}_source"), VARIABLES[f"{part}_source"], choices)
+        for part, choices in SOURCES.items()
+    }
+    if libraries.own_cudnn:
+        sources["cudnn"] = libraries.own_cudnn.source
+    if libraries.wheelhouse and sources["torch"] == "auto":
+        sources["torch"] = "wheelhouse"
+    return sources
+
+
 def read_wishes(arguments: Mapping[str, Any], host: Host, catalog: Catalog) -> Wishes:
     given = arguments.get
     cudnn_releases = [*(part.version for part in host.cudnn), *dict.fromkeys(row.version for row in catalog.cudnn)]
     cudnn = read_wish(given("cudnn"), VARIABLES["cudnn"], lambda: cudnn_releases)
+    libraries = read_library_options(arguments, host.facts, wants_cudnn=cudnn.word not in ("none", "keep"))
     return Wishes(
         driver=_driver(given("driver"), host, catalog),
         kernel_module=read_choice(given("kernel_module"), VARIABLES["kernel_module"], ("auto", "open", "proprietary")),
         toolkits=_toolkits(given("toolkit"), host, catalog),
         gcc=_tool(given("gcc"), VARIABLES["gcc"], catalog.gcc_releases, 1),
         msvc=_msvc(given("msvc"), catalog),
-        cudnn=_checked(cudnn, VARIABLES["cudnn"], cudnn_releases),
+        cudnn=_own_cudnn(cudnn, libraries)
+        if libraries.own_cudnn
+        else _checked(cudnn, VARIABLES["cudnn"], cudnn_releases),
         torch=_torch(given("torch"), host, catalog),
         python=_tool(given("python"), VARIABLES["python"], catalog.python_releases, 2),
-        sources={
-            part: read_choice(given(f"{part}_source"), VARIABLES[f"{part}_source"], choices)
-            for part, choices in SOURCES.items()
-        },
+        sources=_sources(arguments, libraries),
+        options=given("options") or {},
+        libraries=libraries,
         torch_extensions=read_flag(given("torch_extensions"), VARIABLES["torch_extensions"]),
     )

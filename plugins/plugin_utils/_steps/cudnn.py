@@ -2,23 +2,33 @@
 
 from __future__ import annotations
 
+import hashlib
 import posixpath
 from typing import Any
 
 from ...module_utils import _paths
-from .._solver.candidates import Cudnn, Toolkit
+from .._solver.candidates import Cudnn, Situation, Toolkit
 from .._solver.describe import NVIDIA
 from .._solver.host import Host
+from .._solver.library_options import OwnCudnn, file_name, is_url, read_own_cudnn
 from .settings import Settings
 from .toolkit import toolkit_root
 from .work import NOTHING, Work, change, managed, python_tools, step
 
 
+def own_download(own: OwnCudnn) -> dict[str, Any]:
+    """Browsers give different files one name, so the place on the host depends on where a file came from."""
+    folder = hashlib.sha256(own.location.encode()).hexdigest()[:12]
+    path = f"{_paths.DOWNLOADS}/{folder}/{file_name(own.location) or 'cudnn'}"
+    return {"url" if is_url(own.location) else "file": own.location, "path": path, "checksum": own.checksum}
+
+
 def _download(cudnn: Cudnn, host: Host, settings: Settings) -> dict[str, Any]:
-    row = cudnn.row
+    row, own = cudnn.row, read_own_cudnn(settings.options)
+    if own:
+        return {"packages": [], "wheel": None, "archive": own_download(own)}
     assert row
-    wished = cudnn.source if cudnn.source in ("archive", "pypi") else "pypi"
-    if wished == "pypi" and row.on_pypi:
+    if row.on_pypi and (cudnn.source != "archive" or not row.archive):
         tools = python_tools(host)
         wheel = {"name": f"nvidia-cudnn-cu{row.cuda.major}", "version": row.version.text, "python": tools["python"]}
         return {
@@ -34,13 +44,16 @@ def _download(cudnn: Cudnn, host: Host, settings: Settings) -> dict[str, Any]:
     return {"packages": [], "wheel": None, "archive": archive}
 
 
-def cudnn_work(cudnn: Cudnn, toolkit: Toolkit | None, host: Host, settings: Settings) -> Work:
+def cudnn_work(cudnn: Cudnn, toolkit: Toolkit | None, situation: Situation | Host, settings: Settings) -> Work:
+    host = situation.host if isinstance(situation, Situation) else situation
     root = toolkit_root(toolkit) if toolkit else None
     if not cudnn.installed:
         there = (part.version for part in host.cudnn if root in (None, part.details.get("path", root)))
         steps = [change("cudnn", next(there, None), cudnn.version)]
-    elif cudnn.installed.details.get("damaged") and cudnn.row:
+    elif cudnn.installed.details.get("damaged") and (cudnn.row or read_own_cudnn(settings.options)):
         steps, root = [step("cudnn", "repair", cudnn.version, cudnn.version)], cudnn.installed.details["path"]
     else:
         return NOTHING
-    return Work(steps, {"dest": root, **_download(cudnn, host, settings)} if managed(host) and root else None)
+    if not (managed(host) and root):
+        return Work(steps)
+    return Work(steps, {"dest": root, "version": cudnn.version.first(3).text, **_download(cudnn, host, settings)})

@@ -13,6 +13,19 @@ argument_specs:
         description: auto, archive or pypi. A what-if also takes package.
         type: raw
         default: auto
+      cudnn_archive:
+        description: A file on the controller, or a URL, to install instead of what cudnn_source has.
+        type: raw
+        default: ""
+      cudnn_checksum:
+        description: What cudnn_archive must hash to.
+        type: raw
+        default: ""
+      cudnn_by_toolkit:
+        description: By CUDA series, the cuDNN of a toolkit after the first. A version, or version, source, archive
+          and checksum.
+        type: raw
+        default: {}
       gpu_mirrors:
         description: Base URLs that replace the vendors', under nvidia, pytorch and pypi.
         type: raw

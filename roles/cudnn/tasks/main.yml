@@ -7,7 +7,11 @@
   when: not __gpu_orchestrated | default(false)
 
 - name: Carry out the steps
-  ansible.builtin.include_tasks: merge.yml
+  ansible.builtin.include_tasks: "{{ __cudnn_work['tasks'] | default('merge') }}.yml"
   vars:
-    __cudnn_work: "{{ gpu_plan_result['plan']['work']['cudnn'] | default({}) }}"
-  when: "'cudnn' in gpu_plan_result['plan']['work']"
+    __cudnn_all: "{{ gpu_plan_result['plan']['work']['cudnn'] | default({}) }}"
+  loop: "{{ [__cudnn_all] + __cudnn_all['others'] | default([]) }}"
+  loop_control:
+    loop_var: __cudnn_work
+    label: "{{ __cudnn_work['dest'] | default('') }}"
+  when: __cudnn_work | reject('eq', 'others') | list | length > 0

@@ -13,30 +13,27 @@
   register: __cudnn_wheel
   when: __cudnn_work['wheel'] is mapping
 
-- name: Get NVIDIA's archive
+- name: Get the archive
+  ansible.builtin.include_tasks: download.yml
   when: __cudnn_work['archive'] is mapping
+
+- name: Merge what was downloaded
+  vars:
+    __cudnn_file: "{{ __cudnn_wheel['path'] if __cudnn_work['wheel'] else __cudnn_work['archive']['path'] }}"
   block:
-    - name: Create the download folder
+    - name: Merge cuDNN into the toolkit
+      gpulab.cuda.cudnn_merge:
+        src: "{{ __cudnn_file }}"
+        dest: "{{ __cudnn_work['dest'] }}"
+        version: "{{ __cudnn_work['version'] }}"
+        checksum: "{{ __cudnn_work['archive']['checksum'] | default(omit, true) }}"
+      register: __cudnn_merged
+  rescue:
+    - name: Drop the download, which the next run would take for good
       ansible.builtin.file:
-        path: "{{ __cudnn_work['archive']['path'] | dirname }}"
-        state: directory
-        mode: "0755"
+        path: "{{ __cudnn_file }}"
+        state: absent
 
-    - name: Download the cuDNN archive
-      ansible.builtin.get_url:
-        url: "{{ __cudnn_work['archive']['url'] }}"
-        dest: "{{ __cudnn_work['archive']['path'] }}"
-        checksum: "{{ __cudnn_work['archive']['checksum'] }}"
-        mode: "0644"
-        timeout: 60
-      register: __cudnn_archive
-      until: __cudnn_archive is succeeded
-      retries: 2
-      vars:
-        # In root's own, which may not exist yet, the module would warn.
-        ansible_remote_tmp: /var/tmp
-
-- name: Merge cuDNN into the toolkit
-  gpulab.cuda.cudnn_merge:
-    src: "{{ __cudnn_wheel['path'] if __cudnn_work['wheel'] else __cudnn_work['archive']['path'] }}"
-    dest: "{{ __cudnn_work['dest'] }}"
+    - name: Refuse the archive
+      ansible.builtin.fail:
+        msg: "{{ __cudnn_merged['msg'] }}"

@@ -7,7 +7,11 @@
   when: not __gpu_orchestrated | default(false)
 
 - name: Carry out the steps
-  ansible.builtin.include_tasks: environment.yml
+  ansible.builtin.include_tasks: "{{ __torch_work['tasks'] | default('environment') }}.yml"
   vars:
-    __torch_work: "{{ gpu_plan_result['plan']['work']['torch'] | default({}) }}"
-  when: "'torch' in gpu_plan_result['plan']['work']"
+    __torch_all: "{{ gpu_plan_result['plan']['work']['torch'] | default({}) }}"
+  loop: "{{ [__torch_all] + __torch_all['others'] | default([]) }}"
+  loop_control:
+    loop_var: __torch_work
+    label: "{{ __torch_work['dest'] | default('') }}"
+  when: __torch_work | reject('eq', 'others') | list | length > 0

@@ -1,0 +1,119 @@
+"""Private: a toolkit as cudnn_merge sees it: its folders, its CUDA, its manifest, and moves that survive a kill."""
+
+import contextlib
+import errno
+import fcntl
+import json
+import os
+import re
+import shutil
+from typing import Any, Dict, Iterator, List, Optional
+
+from . import _paths
+from ._cudnn_archive import place_of
+from ._cudnn_manifest import FORMAT, MANIFEST, STORE, damaged_files
+from ._errors import HostError
+from ._machine import Machine, write_atomically
+from ._process import run_program
+
+Manifest = Dict[str, Any]
+
+STAGING = STORE + "-new"
+DISPLACED = STORE + "/displaced"
+CUDA_MAJOR = {
+    "include/cuda.h": r"#\s*define\s+CUDA_VERSION\s+(\d+)\d{3}\b",
+    "version.json": r'"cuda"\s*:\s*\{[^}]*"version"\s*:\s*"(\d+)',
+    "version.txt": r"CUDA Version (\d+)",
+}
+
+
+class Toolkit:
+    def __init__(self, root: str) -> None:
+        if not os.path.isdir(root):
+            raise HostError(f"dest is {root}, which is no folder. It must be the root of a CUDA toolkit.")
+        self.root = root
+        self._machine = Machine()
+        self.folders = {"include": "include", "lib": "lib" if self.has("lib") and not self.has("lib64") else "lib64"}
+        self.manifest: Optional[Manifest] = None
+
+    def path(self, name: str) -> str:
+        return os.path.join(self.root, name)
+
+    def has(self, name: str) -> bool:
+        return os.path.lexists(self.path(name))
+
+    def name_for(self, place: str) -> str:
+        kind, base = place.split("/")
+        return f"{self.folders[kind]}/{base}"
+
+    def cuda_major(self) -> Optional[int]:
+        root = "/usr" if os.path.realpath(self.root) == _paths.DISTRO_TOOLKIT else self.root
+        found = (re.search(pattern, self._machine.read(f"{root}/{name}") or "") for name, pattern in CUDA_MAJOR.items())
+        return next((int(number.group(1)) for number in found if number), None)
+
+    def is_whole(self) -> bool:
+        return bool(self.manifest and not damaged_files(self._machine, self.root, self.manifest))
+
+    def cudnn_files(self, under: str = "") -> List[str]:
+        folders = [folder for folder in self.folders.values() if os.path.isdir(self.path(os.path.join(under, folder)))]
+        listed = (
+            f"{folder}/{name}" for folder in folders for name in os.listdir(self.path(os.path.join(under, folder)))
+        )
+        return sorted(name for name in listed if place_of(name))
+
+    def _read_manifest(self) -> Optional[Manifest]:
+        """Where the store has lost its manifest, the cuDNN beside it is still ours."""
+        manifest = self._machine.json(self.path(MANIFEST))
+        if manifest and manifest.get("format") != FORMAT:
+            raise HostError(
+                f"{self.path(MANIFEST)} was written by a later release of gpulab.cuda. Upgrade the collection."
+            )
+        if manifest or not self.has(STORE):
+            return manifest
+        files: Dict[str, Any] = {name: {} for name in self.cudnn_files()}
+        lost: Manifest = {"format": FORMAT, "complete": False, "version": None, "created": []}
+        return {**lost, "files": files, "displaced": self.cudnn_files(DISPLACED)}
+
+    def save(self, manifest: Manifest) -> None:
+        """A new store appears with its manifest in it, since an empty one would claim someone else's cuDNN."""
+        write_atomically(self.path(f"{STAGING}/{MANIFEST}"), json.dumps(manifest, indent=1, sort_keys=True) + "\n")
+        moved = MANIFEST if self.has(STORE) else STORE
+        os.rename(self.path(f"{STAGING}/{moved}"), self.path(moved))
+        self.manifest = manifest
+
+    def remove(self, name: str) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(self.path(name))
+
+    def move(self, source: str, target: str) -> None:
+        os.makedirs(os.path.dirname(self.path(target)), exist_ok=True)
+        try:
+            os.replace(self.path(source), self.path(target))
+        except OSError as error:
+            if error.errno != errno.EXDEV:
+                raise
+            partial = os.path.join(os.path.dirname(target), STAGING)
+            self.remove(partial)
+            shutil.copy2(self.path(source), self.path(partial), follow_symlinks=False)
+            os.replace(self.path(partial), self.path(target))
+            self.remove(source)
+
+    def clear_staging(self) -> None:
+        shutil.rmtree(self.path(STAGING), ignore_errors=True)
+
+    def refresh_loader_cache(self) -> None:
+        """NVIDIA's own installers put the toolkit on the loader's path."""
+        settings = (self._machine.read(path) or "" for path in self._machine.glob("/etc/ld.so.conf.d/*.conf"))
+        listed = {os.path.realpath(line.strip()) for text in settings for line in text.splitlines() if line[:1] == "/"}
+        if os.path.realpath(self.path(self.folders["lib"])) in listed:
+            run_program(["ldconfig"], 120)
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        handle = os.open(self.root, os.O_RDONLY)
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX)
+            self.manifest = self._read_manifest()
+            yield
+        finally:
+            os.close(handle)

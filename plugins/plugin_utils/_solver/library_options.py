@@ -1,0 +1,151 @@
+"""Private: the variables that say where cuDNN and torch come from and go to, read as people type them."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+import yaml
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+
+from ...module_utils._cudnn_names import cuda_in_name, version_in_name
+from .._errors import InputError, did_you_mean, listing
+from .._version import Version, leading_version, version
+from .spelling import read_list
+
+URL_SCHEMES = ("https://", "http://", "file://")
+PACKAGE_ENDINGS = (".deb", ".rpm")
+COMPANIONS = ("torchvision", "torchaudio")
+# What the controller saw in the user's own files, by their location as it was typed.
+SEEN = "seen"
+
+Options = Mapping[str, Any]
+
+
+class OwnCudnn(NamedTuple):
+    """The user's own download. `cuda` is a major, or before CUDA 11 a series."""
+
+    location: str
+    version: Version | None
+    cuda: Version | None
+    checksum: str
+
+    @property
+    def source(self) -> str:
+        return "package" if file_name(self.location).lower().endswith(PACKAGE_ENDINGS) else "archive"
+
+
+class Wheel(NamedTuple):
+    """A torch wheel in the wheelhouse. One that fits any Python has no `pythons`."""
+
+    version: Version
+    label: str
+    pythons: tuple[Version, ...]
+
+
+@dataclass(frozen=True)
+class LibraryOptions:
+    own_cudnn: OwnCudnn | None = None
+    owner: str = ""
+    wheelhouse: str = ""
+    wheelhouse_on_controller: bool = False
+    # None where nobody has looked, as at a URL.
+    wheels: tuple[Wheel, ...] | None = None
+    conda_channels: tuple[str, ...] = ()
+    wants_companions: bool = False
+
+
+def text_of(value: Any, variable: str) -> str:
+    if isinstance(value, Mapping | list | tuple):
+        raise InputError(f"{variable} is {value!r}, but takes one value.")
+    text = "" if value in (None, False) else str(value).strip().strip("\"'\u201c\u201d\u2018\u2019").strip()
+    return "" if text.lower() in ("none", "null", "false") else text
+
+
+def structured(value: Any, variable: str) -> Any:
+    """A survey, an INI inventory and -e give lists and mappings as text. Numbers in it stay text."""
+    try:
+        return yaml.load(value, yaml.BaseLoader) if isinstance(value, str) else value
+    except yaml.YAMLError as error:
+        raise InputError(f"{variable} is {value!r}, which is neither JSON nor YAML.") from error
+
+
+def mapping_of(value: Any, variable: str, keys: Sequence[str]) -> dict[str, Any]:
+    entry = structured(value, variable) or {}
+    if not isinstance(entry, Mapping):
+        raise InputError(f"{variable} has {value!r}, but needs a mapping of {listing(keys, 'or')}.")
+    for key in sorted(map(str, entry.keys() - set(keys))):
+        raise InputError(f"{variable} has the key {key!r}, but knows only {listing(keys)}.{did_you_mean(key, keys)}")
+    return dict(entry)
+
+
+def is_url(location: str) -> bool:
+    return location.lower().startswith(URL_SCHEMES)
+
+
+def file_name(location: str) -> str:
+    return posixpath.basename(unquote(urlsplit(location).path) if is_url(location) else location)
+
+
+def read_checksum(value: Any, variable: str) -> str:
+    """Also takes a line of sha256sum's output."""
+    text = text_of(value, variable).lower()
+    typed = re.fullmatch(r"(?:(?:md5|sha1|sha256|sha512)[:=]\s*)?([0-9a-f]+)(?:\s.*)?", text)
+    algorithm = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}.get(len(typed.group(1))) if typed else None
+    if text and not algorithm:
+        raise InputError(f"{variable} is {value!r}, but must look like sha256:<64 hexadecimal digits>.")
+    return f"{algorithm}:{typed.group(1)}" if typed else ""
+
+
+def read_own_cudnn(options: Options) -> OwnCudnn | None:
+    location = text_of(options.get("cudnn_archive"), "cudnn_archive")
+    if not location:
+        return None
+    seen = (options.get(SEEN) or {}).get(location) or {}
+    if seen.get("error"):
+        raise InputError(f"cudnn_archive: {seen['error']}")
+    name = file_name(location)
+    return OwnCudnn(
+        seen.get("path") or location,
+        leading_version(seen.get("version") or version_in_name(name)),
+        leading_version(seen.get("cuda") or cuda_in_name(name)),
+        read_checksum(options.get("cudnn_checksum"), "cudnn_checksum"),
+    )
+
+
+def _wheel(name: str) -> Wheel | None:
+    try:
+        project, number, _, tags = parse_wheel_filename(name)
+    except InvalidWheelFilename:
+        return None
+    tags = frozenset(tag for tag in tags if tag.platform == "any" or "linux" in tag.platform)
+    pythons = [version(f"3.{tag.interpreter[3:]}") for tag in tags if re.fullmatch(r"cp3\d+", tag.interpreter)]
+    is_torch = project == "torch" and tags
+    return Wheel(version(number.base_version), number.local or "", tuple(pythons)) if is_torch else None
+
+
+def read_library_options(arguments: Options, facts: Options, wants_cudnn: bool) -> LibraryOptions:
+    options = arguments.get("options") or {}
+    wheelhouse = text_of(options.get("torch_wheelhouse"), "torch_wheelhouse")
+    seen = (options.get(SEEN) or {}).get(wheelhouse)
+    names = seen["files"] if seen else facts.get("wheelhouse")
+    owner = text_of(options.get("torch_owner"), "torch_owner")
+    if owner and not re.fullmatch(r"[\w.@\\$][\w.@\\$ -]*", owner):
+        raise InputError(f"torch_owner is {owner!r}, but must be the name of one user.")
+    channels = options.get("torch_conda_channels")
+    return LibraryOptions(
+        own_cudnn=read_own_cudnn(options) if wants_cudnn else None,
+        owner=owner,
+        wheelhouse=seen["path"] if seen else wheelhouse,
+        wheelhouse_on_controller=bool(seen),
+        wheels=tuple(filter(None, map(_wheel, names))) if wheelhouse and names is not None else None,
+        conda_channels=tuple(
+            text_of(channel, "torch_conda_channels")
+            for channel in read_list(channels.strip("[] ") if isinstance(channels, str) else channels, r"[,;\s]")
+        ),
+        wants_companions=any(name in str(arguments.get("torch_packages")).lower() for name in COMPANIONS),
+    )

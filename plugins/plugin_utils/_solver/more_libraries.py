@@ -1,0 +1,184 @@
+"""Private: the cuDNN of each further toolkit, and each further torch environment.
+
+Each is a small plan of its own, for the host as the main plan will leave it.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from ...module_utils import _paths
+from .._errors import InputError
+from .._steps.settings import read_torch_path, unselected_parts
+from .library_options import mapping_of, structured, text_of
+from .spelling import plain
+
+Plan = dict[str, Any]
+Data = Mapping[str, Any]
+Planner = Callable[[Data], Plan]
+
+CUDNN_KEYS = ("version", "source", "archive", "checksum")
+TORCH_KEYS = ("path", "version", "source", "python", "packages", "owner", "wheelhouse")
+WORDS = ("auto", "latest", "keep", "none", "false", "no", "off", "")
+
+
+def read_by_toolkit(options: Data) -> dict[str, dict[str, Any]]:
+    variable = "cudnn_by_toolkit"
+    entries = structured(options.get(variable), variable) or {}
+    if not isinstance(entries, Mapping):
+        raise InputError(f'{variable} is {entries!r}, but must map toolkits to cuDNN versions: {{"11.8": "8.9"}}.')
+    by_series = {}
+    for key, entry in entries.items():
+        series = re.fullmatch(r"(?:cuda[\s-]*|v)?(\d+)[.-](\d+)(?:\.\d+)?", plain(key, variable))
+        if not series:
+            raise InputError(f'{variable} has the key {key!r}, but needs a CUDA series such as "11.8".')
+        wishes = entry if isinstance(entry, Mapping) else {"version": entry}
+        by_series[".".join(series.groups())] = mapping_of(wishes, variable, CUDNN_KEYS)
+    return by_series
+
+
+def read_environments(options: Data) -> dict[str, dict[str, Any]]:
+    variable = "torch_environments"
+    entries = structured(options.get(variable), variable) or []
+    if not isinstance(entries, list):
+        raise InputError(f"{variable} is {entries!r}, but must be a list such as [{{path: /opt/old, version: '1.7'}}].")
+    by_path: dict[str, dict[str, Any]] = {}
+    for entry in (mapping_of(entry, variable, TORCH_KEYS) for entry in entries):
+        if not text_of(entry.get("path"), variable):
+            raise InputError(f"{variable} has {entry!r}, which lacks a path.")
+        path = read_torch_path(entry["path"])
+        _refuse_overlap(path, list(by_path))
+        by_path[path] = entry
+    return by_path
+
+
+def _refuse_overlap(path: str, others: list[str]) -> None:
+    for other in others:
+        if f"{path}/".startswith(f"{other}/") or other.startswith(f"{path}/"):
+            raise InputError(f"The torch environments {other} and {path} overlap. Give each a folder of its own.")
+
+
+def _planned_toolkit(toolkit: Data, facts: Data) -> dict[str, Any]:
+    listed = facts.get("toolkits")
+    for installed in listed if isinstance(listed, list) else ():
+        same = isinstance(installed, Mapping) and installed.get("series") == toolkit["series"]
+        if same and installed.get("path") and installed.get("source") in (None, toolkit["source"]):
+            return {**installed, "version": toolkit["version"]}
+    root = _paths.DISTRO_TOOLKIT if toolkit["source"] == "distro" else f"/usr/local/cuda-{toolkit['series']}"
+    return {**toolkit, "path": root}
+
+
+def _after(plan: Plan, arguments: Data, toolkit: Data | None) -> dict[str, Any]:
+    """The arguments for a host that has the planned driver and this toolkit, and wants nothing."""
+    facts = dict(arguments.get("host") or {})
+    if driver := plan["driver"]:
+        facts["driver"] = {**driver, "version": driver["version"] or driver["branch"]}
+    facts["toolkits"] = [_planned_toolkit(toolkit, facts)] if toolkit else []
+    unwished = {"driver": "none", "toolkit": "keep", "cudnn": "none", "torch": "none", "gcc": None, "msvc": None}
+    return {**arguments, **unwished, "host": facts, "lock": None, "uniform": None}
+
+
+def _cudnn_plan(plan: Plan, arguments: Data, toolkit: Data, planner: Planner) -> Plan:
+    """The host's own wish where it fits this toolkit, else the best fit."""
+    base = {**_after(plan, arguments, toolkit), "roles": ["cudnn"], "torch_extensions": False}
+    facts, options = base["host"], arguments.get("options") or {}
+    listed = facts.get("cudnn") if isinstance(facts.get("cudnn"), list) else []
+    root = facts["toolkits"][0]["path"]
+    facts["cudnn"] = [cudnn for cudnn in listed if isinstance(cudnn, Mapping) and cudnn.get("path") == root]
+    base["lock"] = ((arguments.get("lock") or {}).get("other_cudnn") or {}).get(toolkit["series"])
+    # Packages go into /usr, which has room for one.
+    source = (
+        None if plain(arguments.get("cudnn_source"), "cudnn_source") == "package" else arguments.get("cudnn_source")
+    )
+
+    def attempt(entry: Data) -> Plan:
+        own = {"cudnn_archive": entry.get("archive"), "cudnn_checksum": entry.get("checksum")}
+        wishes = {"cudnn": entry.get("version"), "cudnn_source": entry.get("source", source)}
+        return planner({**base, **wishes, "options": {**options, **own}})
+
+    if entry := read_by_toolkit(options).get(toolkit["series"]):
+        return attempt(entry)
+    wish = arguments.get("cudnn")
+    is_settled_elsewhere = base["lock"] or text_of(options.get("cudnn_archive"), "cudnn_archive")
+    if is_settled_elsewhere and plain(wish, "cudnn_version") not in WORDS:
+        return attempt({})
+    found = attempt({"version": wish})
+    return found if found["feasible"] or plain(wish, "cudnn_version") == "keep" else attempt({})
+
+
+def _cudnn_plans(plan: Plan, arguments: Data, planner: Planner) -> Iterator[tuple[str, Plan]]:
+    further = {toolkit["series"]: toolkit for toolkit in plan["toolkits"][1:]}
+    if plan["toolkits"] and plan["toolkits"][0]["series"] in read_by_toolkit(arguments.get("options") or {}):
+        series = plan["toolkits"][0]["series"]
+        raise InputError(f"cudnn_by_toolkit names {series}, the default toolkit. Choose its cuDNN with cudnn_version.")
+    for series, toolkit in further.items():
+        yield series, _cudnn_plan(plan, arguments, toolkit, planner)
+
+
+def _torch_plans(plan: Plan, arguments: Data, planner: Planner) -> Iterator[tuple[str, Plan]]:
+    options = arguments.get("options") or {}
+    environments = read_environments(options)
+    if plan["torch"]:
+        _refuse_overlap(read_torch_path(arguments.get("torch_path")), list(environments))
+    for path, entry in environments.items():
+        base = _after(plan, arguments, next(iter(plan["toolkits"]), None))
+        facts = base["host"]
+        facts |= (facts.get("environments") or {}).get(path) or {"torch": None, "torch_environment": None}
+        own = {"torch_owner": entry.get("owner"), "torch_wheelhouse": entry.get("wheelhouse")}
+        if "wheelhouse" not in entry:
+            own["torch_wheelhouse"] = options.get("torch_wheelhouse")
+        wishes = {
+            "roles": ["torch"],
+            "torch": entry.get("version"),
+            "torch_source": entry.get("source", arguments.get("torch_source")),
+            "python": entry.get("python"),
+            "torch_packages": entry.get("packages"),
+            "torch_path": path,
+            "options": {**options, **own},
+            "lock": ((arguments.get("lock") or {}).get("other_torch") or {}).get(path),
+        }
+        try:
+            yield path, planner({**base, **wishes})
+        except InputError as error:
+            raise InputError(f"torch_environments, {path}: {error}") from error
+
+
+def _joined(plan: Plan, more: Plan, part: str, place: Data, title: str) -> Plan:
+    if not more["feasible"]:
+        conflicts = [{**one, "message": f"{title}: {one['message']}"} for one in more["conflicts"]]
+        return {**plan, "feasible": False, "conflicts": plan["conflicts"] + conflicts}
+    told = {
+        key: [*plan[key], *(f"{title}: {text}" for text in more[key] if part in text.lower() and text not in plan[key])]
+        for key in ("reasons", "warnings")
+    }
+    work = dict(plan["work"])
+    if tasks := more["work"].get(part):
+        work[part] = {**work.get(part, {}), "others": [*work.get(part, {}).get("others", ()), tasks]}
+    deferred = plan.get("deferred") or more.get("deferred")
+    is_held = more.get("deferred") or (plan.get("deferred") and not plan["work"])
+    return {
+        **plan,
+        **told,
+        f"other_{part}": [*plan.get(f"other_{part}", ()), *([{**place, **more[part]}] if more[part] else [])],
+        "steps": [*plan["steps"], *({**step, **place} for step in more["steps"] if step["part"] == part)],
+        "deferred": deferred,
+        "work": {} if is_held else work,
+    }
+
+
+def with_more_libraries(arguments: Data, planner: Planner) -> Plan:
+    """Adds `other_cudnn` and `other_torch` to the plan, where there are any."""
+    plan = main = planner(arguments)
+    if not main["feasible"] or main.get("no_gpu"):
+        return main
+    unselected = unselected_parts(arguments)
+    for series, more in _cudnn_plans(main, arguments, planner) if "cudnn" not in unselected else ():
+        plan = _joined(plan, more, "cudnn", {"toolkit": series}, f"For CUDA {series}")
+    for path, more in _torch_plans(main, arguments, planner) if "torch" not in unselected else ():
+        plan = _joined(plan, more, "torch", {"path": path}, f"In {path}")
+    if plan["feasible"]:
+        return plan
+    nothing: Plan = {"driver": None, "toolkits": [], "cudnn": None, "torch": None, "reasons": [], "steps": []}
+    return {**main, **nothing, "feasible": False, "conflicts": plan["conflicts"], "deferred": None, "work": {}}

@@ -1,0 +1,4 @@
+---
+cudnn_archive: ""
+cudnn_checksum: ""
+cudnn_by_toolkit: {}

@@ -1,0 +1,69 @@
+import pytest
+
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._errors import InputError
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._own_files import with_own_files
+from support.archives import cudnn_entries, write_tar, write_zip
+from support.planning import clashes
+from support.toolkits import add_cudnn, add_toolkit
+
+TOP = "cudnn-linux-x86_64-8.9.7.29_cuda11-archive"
+
+
+@pytest.fixture
+def rtx3090(host):
+    host.add_card("0000:01:00.0", "2204")
+    add_toolkit(host, "11.8")
+    return host
+
+
+def plan(host, options=None, **wishes):
+    return host.plan(**{"roles": ["cudnn"], "options": with_own_files(options), **wishes})
+
+
+def test_the_users_own_file_is_planned_by_what_is_in_it(rtx3090, tmp_path, monkeypatch):
+    archive = write_tar(tmp_path / "my files/download (1)", cudnn_entries("8.9.7", TOP, "lib"))
+    monkeypatch.chdir(tmp_path)
+    options = {"cudnn_archive": ' "my files/download (1)" ', "cudnn_checksum": "AB" * 32 + "  download (1)"}
+    result = plan(rtx3090, options)
+    assert result["cudnn"] == {"version": "8.9.7.29", "source": "archive"}
+    download = result["work"]["cudnn"]["archive"]
+    assert (download["file"], download["checksum"]) == (str(archive), "sha256:" + "ab" * 32)
+    add_cudnn(rtx3090, "11.8", "8.9.7")
+    assert plan(rtx3090, options)["steps"] == []
+
+
+@pytest.mark.parametrize(
+    ("write", "top", "version", "more"),
+    [
+        (write_tar, "cuda", "8.2.4", {}),
+        (write_zip, "nvidia/cudnn", "8.9.7", {"nvidia_cudnn_cu11-8.9.7.29.dist-info/RECORD": b""}),
+        (write_tar, "cudnn-linux-x86_64-9.99.0.1_cuda11-archive", "9.99.0", {}),
+    ],
+)
+def test_each_layout_and_an_unknown_release_replace_the_installed_one(rtx3090, tmp_path, write, top, version, more):
+    add_cudnn(rtx3090, "11.8", "9.1.0")
+    archive = write(tmp_path / "file", cudnn_entries(version, top, "lib") | more)
+    assert plan(rtx3090, {"cudnn_archive": str(archive)})["work"]["cudnn"]["version"] == version
+
+
+def test_a_file_for_another_cuda_is_a_conflict(rtx3090):
+    url = f"https://files.test/{TOP.replace('cuda11', 'cuda12')}.tar.xz?token=1"
+    result = plan(rtx3090, {"cudnn_archive": url})
+    assert (clashes(result), result["work"]) == ([{"toolkit", "cudnn"}], {})
+
+
+@pytest.mark.parametrize(
+    ("options", "wishes", "message"),
+    [
+        ({"cudnn_archive": "/no/such/file"}, {}, "the controller has no file"),
+        ({"cudnn_archive": "https://files.test/download"}, {}, "Say so with cudnn_version"),
+        ({"cudnn_archive": f"https://files.test/{TOP}.tar.xz"}, {"cudnn": "9"}, "holds cuDNN 8.9.7.29"),
+        ({"cudnn_archive": f"https://files.test/{TOP}.tar.xz", "cudnn_checksum": "abc"}, {}, "must look like"),
+        ({"cudnn_archive": ["a", "b"]}, {}, "takes one value"),
+        ({"cudnn_by_toolkit": {"newest": "9"}}, {}, "cudnn_by_toolkit has the key"),
+        ({"cudnn_by_toolkit": {"12.4": {"verison": "9"}}}, {}, "Did you mean version"),
+    ],
+)
+def test_what_cannot_be_used_is_named(rtx3090, options, wishes, message):
+    with pytest.raises(InputError, match=message):
+        plan(rtx3090, options, **wishes)
