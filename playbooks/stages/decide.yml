@@ -1,4 +1,7 @@
 ---
+- name: Begin
+  ansible.builtin.import_playbook: begin.yml
+
 # No host may drop out before the report, since a play that loses all its hosts ends the playbook. So failures are
 # rescued and unreachable hosts ignored. Nothing is taken on trust for that: a status comes from a fresh observation.
 # Every task runs always. Tags choose parts through the plan, which keeps those that were not chosen.

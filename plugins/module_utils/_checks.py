@@ -7,7 +7,7 @@ import pwd
 import sys
 import tempfile
 import time
-from typing import Any, Dict, List, Mapping, Sequence
+from typing import Any, Dict, Iterator, List, Mapping, Sequence
 
 from . import _paths
 from ._errors import HostError
@@ -61,16 +61,26 @@ def _verdict(
     return _run_check(check, user, folder, timeout)
 
 
+@contextlib.contextmanager
+def _folder_for(user: pwd.struct_passwd, programs: Mapping[str, str]) -> Iterator[str]:
+    with tempfile.TemporaryDirectory(prefix="gpulab-verify-", dir=_folder_that_runs_programs()) as folder:
+        for name, text in programs.items():
+            write_atomically(os.path.join(folder, os.path.basename(name)), text)
+        os.chown(folder, user.pw_uid, -1)
+        yield folder
+
+
 def run_checks(options: Mapping[str, Any]) -> Dict[str, Any]:
     user = _user(options["user"])
     results: List[Check] = []
-    with tempfile.TemporaryDirectory(prefix="gpulab-verify-", dir=_folder_that_runs_programs()) as folder:
-        for name, text in options["programs"].items():
-            write_atomically(os.path.join(folder, os.path.basename(name)), text)
-        os.chown(folder, user.pw_uid, -1)
+    folders: Dict[str, str] = {}
+    with contextlib.ExitStack() as cleanup:
         for check in options["checks"]:
             started = time.monotonic()
-            verdict = _verdict(check, results, user, folder, options["timeout"])
+            runner = _user(check["user"]) if check.get("user") else user
+            if runner.pw_name not in folders:
+                folders[runner.pw_name] = cleanup.enter_context(_folder_for(runner, options["programs"]))
+            verdict = _verdict(check, results, runner, folders[runner.pw_name], options["timeout"])
             seconds = round(time.monotonic() - started, 1)
             results.append({"id": check["id"], "level": check["level"], **verdict, "seconds": seconds})
     if options["fingerprint"]:

@@ -40,6 +40,8 @@ def host_after(host, result):
         ]
     if result["cudnn"]:
         after["cudnn"] = [{**result["cudnn"], **({"path": after["toolkits"][0]["path"]} if result["toolkits"] else {})}]
+    for cudnn in result.get("other_cudnn", ()):
+        after["cudnn"] = [*after.get("cudnn", ()), {**cudnn, "path": f"/usr/local/cuda-{cudnn['toolkit']}"}]
     if result["torch"]:
         after["torch"] = result["torch"]
     return after

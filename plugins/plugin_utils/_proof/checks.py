@@ -16,7 +16,7 @@ from .._solver.rules import target_for
 from .._steps.reboot import tell_busy
 from .._version import version
 from .check import Check, Facts, arch_flag, failed_check, new_check
-from .library_checks import cudnn_check, torch_checks
+from .library_checks import cudnn_check, more_library_checks, torch_checks
 
 LEVELS = ("device", "install", "none")
 PROGRAMS = Path(__file__).parent / "programs"
@@ -79,6 +79,7 @@ def draw_up(host: Host, plan: Facts | None, level: str, catalog: Catalog) -> lis
         )
     if plan["torch"]:
         checks += torch_checks(host, catalog)
+    checks += more_library_checks(plan, host, catalog)
     levels = {"device": ("install", "device"), "install": ("install",), "none": ()}[level]
     return [check for wanted in levels for check in checks if check["level"] == wanted]
 

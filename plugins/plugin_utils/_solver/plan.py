@@ -16,6 +16,7 @@ from .conflicts import Clash, find_conflicts
 from .describe import describe
 from .explain import reasons, sentence, warnings
 from .host import read_host
+from .more_libraries import with_more_libraries
 from .pins import pinned_wishes
 from .problem import Problem
 from .spelling import read_flag, read_list
@@ -79,6 +80,10 @@ def conflict_plan(problem: Problem, arguments: Mapping[str, Any]) -> Plan:
 
 def make_plan(arguments: Mapping[str, Any]) -> Plan:
     """Takes the arguments of cuda_matrix. Raises InputError for one that cannot be read."""
+    return with_more_libraries(arguments, _main_plan)
+
+
+def _main_plan(arguments: Mapping[str, Any]) -> Plan:
     problem = read_problem(arguments)
     settings = read_settings(arguments)
     host = problem.situation.host

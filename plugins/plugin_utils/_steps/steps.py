@@ -31,7 +31,7 @@ def _work_by_part(choice: Choice, situation: Situation, settings: Settings) -> d
     if chosen(ours, "toolkit"):
         work["toolkit"] = toolkit_work([toolkit, *extras], chosen(choice, "driver"), situation)
     if cudnn := chosen(ours, "cudnn"):
-        work["cudnn"] = cudnn_work(cudnn, toolkit, host, settings)
+        work["cudnn"] = cudnn_work(cudnn, toolkit, situation, settings)
     if toolkit and "env" in settings.selected:
         work["env"] = shell_work(toolkit, host)
     if torch := chosen(ours, "torch"):
