@@ -14,7 +14,7 @@ help:  ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
 
 plan: .venv/ready  ## plan a sample fleet of described hosts; no root
-	@ANSIBLE_DISPLAY_OK_HOSTS=false ANSIBLE_DISPLAY_SKIPPED_HOSTS=false $(RUN)/ansible-playbook -i inventory/sample-fleet.yml plan.yml
+	@$(RUN)/ansible-playbook -i inventory/sample-fleet.yml plan.yml
 
 demo:  ## converge a lab with a simulated Tesla K80, with real packages; needs root
 	@$(call announce,4,10)

@@ -1,35 +1,68 @@
 """fleet_report runs on the controller, once for the whole play."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 from ansible.utils.display import Display
 
 from ..plugin_utils._action import Action, Arguments, Result, Variables, controller_path
 from ..plugin_utils._errors import InputError, listing
 from ..plugin_utils._fleet.lock import lock_entry, update_lock
-from ..plugin_utils._report.files import DEFAULT_FOLDER, read_hosts, write_fleet
+from ..plugin_utils._report.artifact import artifact
+from ..plugin_utils._report.context import record_in_context
+from ..plugin_utils._report.files import DEFAULT_FOLDER, in_folder, rebuild
+from ..plugin_utils._report.record import Run
+from ..plugin_utils._report.summary import Data
 from ..plugin_utils._report.terminal import table
+from ..plugin_utils._report.text import printable
 from ..plugin_utils._solver.spelling import read_flag
 
 
+def _dropped_out(variables: Variables) -> list[Data]:
+    """Ansible runs no more tasks for these hosts, and the file of an earlier run must not speak for them."""
+    run = Run(failure="It dropped out of the run before the report. Mend the failure that Ansible printed for it.")
+    gone = {*variables["ansible_play_hosts_all"]} - {*variables["ansible_play_hosts"]}
+    hosts = {name: variables["hostvars"][name] for name in gone}
+    return [
+        record_in_context(name, run, own)
+        for name, own in hosts.items()
+        if "status" not in own.get("gpu_report_result", {})
+    ]
+
+
+def _lock(path: Path, records: Sequence[Data]) -> str:
+    plans = {record["host"]: record["plan"] for record in records if record["plan"]}
+    entries = {name: lock_entry(plan) for name, plan in plans.items() if plan["feasible"] and not plan.get("no_gpu")}
+    update_lock(path, entries)
+    return f"{len(entries)} hosts are locked in {path}"
+
+
 class ActionModule(Action):
-    OPTIONS = ("folder", "lock_file", "lock_update")
+    OPTIONS = ("folder", "prometheus", "lock_file", "lock_update")
 
     def act(self, arguments: Arguments, variables: Variables) -> Result:
         folder = controller_path(arguments.get("folder") or DEFAULT_FOLDER)
-        records, unreadable = read_hosts(folder)
-        write_fleet(folder, records)
-        by_name = {record["host"]: record for record in records}
-        of_this_run = [by_name[name] for name in variables["ansible_play_hosts_all"] if name in by_name]
+        prometheus = read_flag(arguments.get("prometheus"), "gpu_report_prometheus")
+        fleet = rebuild(in_folder(folder), _dropped_out(variables), prometheus)
+        records = fleet.of(variables["ansible_play_hosts_all"])
         display = Display()
-        display.display(f"\n{table(of_this_run)}\n\nThe report is in {folder}")
-        if unreadable:
-            display.warning(f"These files are no host reports, and were left out: {listing(unreadable)}")
-        if read_flag(arguments.get("lock_update"), "gpu_lock_update"):
-            if not arguments.get("lock_file"):
-                raise InputError("gpu_lock_update is set, and gpu_lock_file is not. Set it to the path to write.")
-            plans = {record["host"]: record["plan"] for record in of_this_run if record["plan"]}
-            entries = {
-                name: lock_entry(plan) for name, plan in plans.items() if plan["feasible"] and not plan.get("no_gpu")
-            }
-            update_lock(controller_path(arguments["lock_file"]), entries)
-            display.display(f"{len(entries)} hosts are locked in {controller_path(arguments['lock_file'])}")
-        return {"folder": str(folder)}
+        if fleet.unreadable:
+            display.warning(
+                printable(
+                    f"These files in {folder} are no host reports, and were left out: {listing(fleet.unreadable)}"
+                )
+            )
+        text = f"{table(records)}\n\nThe report is in {folder}"
+        result: Result = {"folder": str(folder), "ansible_stats": artifact(records)}
+        if getattr(display, "gpulab_prints_table", False):
+            result["gpulab_table"] = text
+        else:
+            display.display(f"\n{text}")
+        try:
+            if read_flag(arguments.get("lock_update"), "gpu_lock_update"):
+                if not arguments.get("lock_file"):
+                    raise InputError("gpu_lock_update is set, and gpu_lock_file is not. Set it to the path to write.")
+                display.display(_lock(controller_path(arguments["lock_file"]), records))
+        except (InputError, OSError) as error:
+            return {**result, "failed": True, "msg": str(error)}
+        return result

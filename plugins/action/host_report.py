@@ -1,12 +1,12 @@
 """host_report runs on the controller alone, so that it can also report a host that is down."""
 
-import datetime
 from collections.abc import Mapping
 from typing import Any
 
 from ..plugin_utils._action import Action, Arguments, Result, Variables, controller_path
+from ..plugin_utils._report.context import record_in_context
 from ..plugin_utils._report.files import DEFAULT_FOLDER, write_host
-from ..plugin_utils._report.record import FAILING, STATUSES, Run, host_record
+from ..plugin_utils._report.record import FAILING, STATUSES, Run
 from ..plugin_utils._request import facts_of
 from ..plugin_utils._solver.spelling import read_choice, read_list
 
@@ -41,8 +41,7 @@ class ActionModule(Action):
             acted=bool(first_plan),
             strict=bool(proof.get("strict")),
         )
-        now = datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
-        record = host_record(variables["inventory_hostname"], run, now)
+        record = record_in_context(variables["inventory_hostname"], run, variables)
         write_host(controller_path(arguments.get("folder") or DEFAULT_FOLDER), record)
         typed = arguments.get("fail_on")
         typed = FAILING if typed in (None, "") else read_list(typed.strip("[] ") if isinstance(typed, str) else typed)

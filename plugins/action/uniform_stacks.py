@@ -2,16 +2,26 @@
 
 import contextlib
 
+from ansible.utils.display import Display
+
 from ..plugin_utils._action import Action, Arguments, Result, Variables, plain_data
 from ..plugin_utils._errors import InputError, did_you_mean, listing
 from ..plugin_utils._fleet.uniform import share_stack
+from ..plugin_utils._misspelt import misspelt_variables
 from ..plugin_utils._request import complete
 
 
 class ActionModule(Action):
     def act(self, arguments: Arguments, variables: Variables) -> Result:
         groups, hosts = variables["groups"], variables["hostvars"]
-        asked = {plain_data(hosts[name].get("__gpu_uniform_group")) for name in variables["ansible_play_batch"]}
+        asked, names_in_use = set(), set(variables)
+        for name in variables["ansible_play_batch"]:
+            # Gathering a host's variables is the cost here, so the look for misspelt ones shares it.
+            own = hosts[name]
+            asked.add(plain_data(own.get("__gpu_uniform_group")))
+            names_in_use.update(own)
+        for warning in misspelt_variables(names_in_use):
+            Display().warning(warning)
         stacks: Result = {}
         for group in sorted(filter(None, asked)):
             if group in groups:

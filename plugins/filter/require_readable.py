@@ -4,7 +4,7 @@
 DOCUMENTATION = r"""
 name: require_readable
 short_description: Stop at an inventory file that Ansible would misread (private)
-version_added: 0.1.0
+version_added: 0.2.0
 author: gpulab.cuda developers
 description:
   - Private to the collection's playbooks; it may change in any release.

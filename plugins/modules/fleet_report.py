@@ -4,7 +4,7 @@
 
 DOCUMENTATION = r"""
 module: fleet_report
-short_description: Print the table and rebuild the fleet files (private)
+short_description: Print the table, rebuild the fleet files and set the artifact (private)
 version_added: 0.1.0
 author: gpulab.cuda developers
 description:
@@ -12,6 +12,9 @@ description:
 options:
   folder:
     description: The report folder.
+    type: raw
+  prometheus:
+    description: Whether to write C(fleet.prom) too.
     type: raw
   lock_file:
     description: The lock file.

@@ -9,6 +9,7 @@ version_added: 0.1.0
 author: gpulab.cuda developers
 description:
   - Private to the collection's roles; it may change in any release. It runs on the controller.
+  - Also warns of variables that look like misspellings of the collection's own.
 """
 
 EXAMPLES = r"""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Mapping
 from typing import Any
@@ -28,6 +29,13 @@ def facts_of(described: Any, variables: Variables) -> Any:
     if described not in (None, ""):
         return _from_text(described, "host")
     return plain_data((variables.get("ansible_facts") or {}).get("gpu") or {})
+
+
+def site_catalog(variables: Variables) -> Any:
+    """The rows that the host was planned with. Rows that are no YAML have failed that plan."""
+    with contextlib.suppress(InputError):
+        return _from_text(plain_data((variables.get("__gpu_request") or {}).get("catalog")), "catalog")
+    return None
 
 
 def complete(arguments: Arguments, variables: Variables) -> Arguments:

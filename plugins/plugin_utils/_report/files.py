@@ -2,90 +2,86 @@
 
 from __future__ import annotations
 
-import csv
-import html
-import io
+import functools
 import json
 import urllib.parse
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from ...module_utils._machine import write_atomically
+from ...module_utils._report_folder import Files, exchange_files, write_files
+from .html_page import page
+from .metrics import metrics
 from .record import STATUSES
-from .summary import COLUMNS, summary
+from .spreadsheet import spreadsheet
+from .summary import Data, advice, steps, summary
+from .text import natural
 
 DEFAULT_FOLDER = "gpu-report"
-FLEET_COLUMNS = (*COLUMNS, "observed_at", "messages")
-PAGE = """<!doctype html>
-<html lang="en"><meta charset="utf-8"><title>GPU fleet</title>
-<style>
-:root {{ color-scheme: light dark; font: 15px system-ui, sans-serif; }}
-table {{ border-collapse: collapse; }}
-th, td {{ padding: .3em .7em; border-bottom: 1px solid #8886; text-align: left; vertical-align: top; }}
-td:not(:last-child) {{ white-space: nowrap; }}
-</style>
-<h1>GPU fleet</h1>
-<table><thead><tr>{head}</tr></thead><tbody>
-{rows}
-</tbody></table></html>
-"""
+MAX_REBUILDS = 5
 
-Data = Mapping[str, Any]
+Exchange = Callable[[Files], Files]
 
 
-def host_file(folder: Path, name: str) -> Path:
-    """A name such as ../x stays one file name."""
-    escaped = "".join(
-        urllib.parse.quote(one, safe="") if one in "/\\%" or not one.isprintable() else one for one in name
-    )
-    return folder / "hosts" / f"{escaped}.json"
+class Fleet(NamedTuple):
+    records: list[Data]
+    unreadable: list[str]
+
+    def of(self, hosts: Sequence[str]) -> list[Data]:
+        by_name = {record["host"]: record for record in self.records}
+        return [by_name[name] for name in hosts if name in by_name]
+
+
+def _file_name(host: str) -> str:
+    """A name such as ../x stays one file, and is not hidden."""
+    name = "".join(urllib.parse.quote(one, safe="") if one in "/\\%" or not one.isprintable() else one for one in host)
+    return f"%2E{name[1:]}.json" if name.startswith(".") else f"{name}.json"
+
+
+def host_files(records: Sequence[Data]) -> Files:
+    return {f"hosts/{_file_name(record['host'])}": json.dumps(record, indent=1) + "\n" for record in records}
 
 
 def write_host(folder: Path, record: Data) -> None:
-    write_atomically(str(host_file(folder, record["host"])), json.dumps(record, indent=1) + "\n")
+    write_files(str(folder), host_files([record]))
 
 
-def read_hosts(folder: Path) -> tuple[list[Data], list[str]]:
-    """The records, and the names of the files that hold none."""
-    records: list[Data] = []
-    unreadable = []
-    for path in sorted((folder / "hosts").glob("*.json")):
-        try:
-            record = json.loads(path.read_bytes())
-        except (OSError, ValueError):
-            record = None
-        if isinstance(record, dict) and "host" in record and record.get("status") in STATUSES:
-            records.append(record)
-        else:
-            unreadable.append(str(path))
-    return records, unreadable
+def _record(text: str) -> Data | None:
+    """One file that was cut short or edited must not cost the whole report."""
+    try:
+        record: Data = json.loads(text)
+        summary(record), steps(record), advice(record)
+        return record if isinstance(record["host"], str) and record["status"] in STATUSES else None
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return None
 
 
-def _row(record: Data) -> list[str]:
-    cells = {
-        **summary(record),
-        "observed_at": record.get("observed_at", ""),
-        "messages": " ".join(record.get("messages", ())),
-    }
-    return [cells[column] for column in FLEET_COLUMNS]
+def read_fleet(files: Mapping[str, str]) -> Fleet:
+    """Of two files for one host, as after a copy by hand, the later observation counts."""
+    found = {name: _record(text) for name, text in sorted(files.items())}
+    by_age = sorted(filter(None, found.values()), key=lambda record: str(record.get("observed_at", "")))
+    by_host = {record["host"]: record for record in by_age}
+    return Fleet(
+        [by_host[host] for host in sorted(by_host, key=natural)], [name for name in found if found[name] is None]
+    )
 
 
-def _spreadsheet_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    cell = f"to {cell[3:]}" if cell.startswith("-> ") else cell
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+def fleet_files(records: Sequence[Data], prometheus: bool) -> Files:
+    optional = {"fleet.prom": metrics(records)} if prometheus else {}
+    return {"fleet.csv": spreadsheet(records), "index.html": page(records), **optional}
 
 
-def _page(rows: Sequence[Sequence[str]]) -> str:
-    head = "".join(f"<th>{column.replace('_', ' ')}</th>" for column in FLEET_COLUMNS)
-    body = ("<tr>" + "".join(f"<td>{html.escape(cell)}</td>" for cell in row) + "</tr>" for row in rows)
-    return PAGE.format(head=head, rows="\n".join(body))
+def in_folder(folder: Path) -> Exchange:
+    return functools.partial(exchange_files, str(folder))
 
 
-def write_fleet(folder: Path, records: Sequence[Data]) -> None:
-    rows = [_row(record) for record in records]
-    text = io.StringIO()
-    csv.writer(text).writerows([FLEET_COLUMNS, *([_spreadsheet_text(cell) for cell in row] for row in rows)])
-    write_atomically(str(folder / "fleet.csv"), text.getvalue())
-    write_atomically(str(folder / "index.html"), _page(rows))
+def rebuild(exchange: Exchange, new_records: Sequence[Data] = (), prometheus: bool = False) -> Fleet:
+    """Several runs may write one folder at once, as AWX's slices do, and share no lock. So each looks again after
+    writing, and starts over if a host has changed: whoever writes last has then seen them all."""
+    stored = exchange(host_files(new_records))
+    for _attempt in range(MAX_REBUILDS):
+        fleet = read_fleet(stored)
+        seen, stored = stored, exchange(fleet_files(fleet.records, prometheus))
+        if stored == seen:
+            break
+    return fleet

@@ -1,4 +1,4 @@
-"""Private: a host's record as one row of text, for the terminal, the CSV file and the page."""
+"""Private: a host's record as one row of text, and what it asks of a person, for the terminal and the fleet files."""
 
 from __future__ import annotations
 
@@ -6,12 +6,20 @@ import collections
 from collections.abc import Mapping
 from typing import Any
 
-COLUMNS = ("host", "status", "cards", "system", "driver", "cuda", "cudnn", "torch", "checks")
+from .record import tell_step
+
+PARTS = {"driver": "Driver", "cuda": "CUDA", "cudnn": "cuDNN", "torch": "torch"}
+COLUMNS = ("host", "status", "cards", "system", *PARTS, "checks")
+SEVERITIES = ("error", "warning", "info")
+NEXT_ACTIONS = {
+    "unreachable": "Check that it is up and that Ansible can log in, then run this again.",
+    "pending": "Run site.yml to carry out the plan.",
+}
 
 Data = Mapping[str, Any]
 
 
-def _as_list(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value] if value else []
 
 
@@ -20,25 +28,72 @@ def _first_of(entry: Any, *keys: str) -> str:
     return str(next((entry[key] for key in keys if entry.get(key)), "") if isinstance(entry, Mapping) else entry)
 
 
-def _cards(facts: Data) -> str:
-    names = (_first_of(gpu, "name", "pci_id", "compute_capability") for gpu in _as_list(facts.get("gpus")))
-    counts = collections.Counter(name.removeprefix("GeForce ") for name in names)
-    return ", ".join(f"{count} x {name}" if count > 1 else name for name, count in counts.items())
+def card_name(gpu: Any) -> str:
+    return _first_of(gpu, "name", "pci_id", "compute_capability").removeprefix("GeForce ")
+
+
+def card_counts(record: Data) -> collections.Counter[str]:
+    return collections.Counter(map(card_name, as_list((record.get("facts") or {}).get("gpus"))))
+
+
+def findings(record: Data) -> list[Data]:
+    found = (one for one in as_list((record.get("facts") or {}).get("findings")) if isinstance(one, Mapping))
+    return sorted(found, key=lambda one: severity_rank(one.get("severity")))
+
+
+def severity_rank(severity: Any) -> int:
+    return SEVERITIES.index(severity) if severity in SEVERITIES else len(SEVERITIES)
 
 
 def _versions(entries: Any, *keys: str) -> list[str]:
     found = []
-    for entry in _as_list(entries):
+    for entry in as_list(entries):
         variant = entry.get("variant") if isinstance(entry, Mapping) else None
         number = ".".join(_first_of(entry, *keys).split(".")[:3])
         found.append(f"{number}+{variant}" if variant else number)
-    return found
+    return [version for version in dict.fromkeys(found) if version]
 
 
-def _cell(have: list[str], planned: list[str]) -> str:
-    """What is there, then what the plan would bring instead."""
-    new = [version for version in planned if not any(f"{had}.".startswith(f"{version}.") for had in have)]
-    return f"{', '.join(have)} -> {', '.join(new)}".strip() if new else ", ".join(have)
+def installed(record: Data) -> dict[str, list[str]]:
+    facts = record.get("facts") or {}
+    return {
+        "driver": _versions(facts.get("driver"), "version"),
+        "cuda": _versions(facts.get("toolkits"), "series", "version"),
+        "cudnn": _versions(facts.get("cudnn"), "version"),
+        "torch": _versions(facts.get("torch"), "version"),
+        "container_toolkit": _versions(facts.get("container_toolkit"), "version"),
+    }
+
+
+def planned(record: Data) -> dict[str, list[str]]:
+    """What the plan would bring that is not there."""
+    plan, have = record.get("plan") or {}, installed(record)
+    goal = {
+        "driver": _versions(plan.get("driver"), "version", "branch"),
+        "cuda": _versions(plan.get("toolkits"), "series"),
+        "cudnn": _versions(plan.get("cudnn"), "version"),
+        "torch": _versions(plan.get("torch"), "version"),
+        "container_toolkit": _versions(plan.get("container_toolkit"), "version"),
+    }
+    return {
+        part: [version for version in versions if not any(f"{had}.".startswith(f"{version}.") for had in have[part])]
+        for part, versions in goal.items()
+    }
+
+
+def steps(record: Data) -> list[str]:
+    return [tell_step(step) for step in (record.get("plan") or {}).get("steps") or ()]
+
+
+def advice(record: Data) -> list[str]:
+    """The host's own messages say what to do, but for two statuses that have one answer."""
+    messages = [str(message) for message in record.get("messages") or ()]
+    is_answered = record["status"] == "pending" and messages
+    return (
+        [*messages, NEXT_ACTIONS[record["status"]]]
+        if record["status"] in NEXT_ACTIONS and not is_answered
+        else messages
+    )
 
 
 def _checks(record: Data) -> str:
@@ -46,19 +101,20 @@ def _checks(record: Data) -> str:
     return f"{statuses.count('passed')}/{len(statuses)} {record.get('verify_level', '')}".strip() if statuses else ""
 
 
+def _system(record: Data) -> str:
+    system = (record.get("facts") or {}).get("os") or ""
+    if isinstance(system, Mapping):
+        return f"{system.get('id') or ''} {system.get('version') or ''}".strip()
+    return str(system)
+
+
 def summary(record: Data) -> dict[str, str]:
-    facts, plan = record.get("facts") or {}, record.get("plan") or {}
-    system = facts.get("os") or ""
+    have, new = installed(record), planned(record)
     return {
         "host": record["host"],
         "status": record["status"],
-        "cards": _cards(facts),
-        "system": f"{system.get('id') or ''} {system.get('version') or ''}".strip()
-        if isinstance(system, Mapping)
-        else str(system),
-        "driver": _cell(_versions(facts.get("driver"), "version"), _versions(plan.get("driver"), "version", "branch")),
-        "cuda": _cell(_versions(facts.get("toolkits"), "series", "version"), _versions(plan.get("toolkits"), "series")),
-        "cudnn": _cell(_versions(facts.get("cudnn"), "version"), _versions(plan.get("cudnn"), "version")),
-        "torch": _cell(_versions(facts.get("torch"), "version"), _versions(plan.get("torch"), "version")),
+        "cards": ", ".join(f"{count} x {name}" if count > 1 else name for name, count in card_counts(record).items()),
+        "system": _system(record),
+        **{part: " -> ".join([", ".join(have[part]), *filter(None, [", ".join(new[part])])]).strip() for part in have},
         "checks": _checks(record),
     }

@@ -2,56 +2,70 @@
 
 from __future__ import annotations
 
+import collections
 import textwrap
 import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .record import tell_step
-from .summary import COLUMNS, summary
+from .record import STATUSES, tell_step
+from .summary import COLUMNS, advice, summary
+from .text import printable
+
+WIDTH = 110
 
 Data = Mapping[str, Any]
 
 
-def printable(text: str) -> str:
-    """Text from a host must not move the cursor, or change the colour or the direction of what follows."""
-    return "".join("?" if unicodedata.category(letter)[0] == "C" else letter for letter in text.expandtabs())
-
-
 def _width(text: str) -> int:
+    unseen = ("Mn", "Me", "Cf")
     return sum(
-        0 if unicodedata.combining(one) else 2 if unicodedata.east_asian_width(one) in "WF" else 1 for one in text
+        0 if unicodedata.category(one) in unseen else 2 if unicodedata.east_asian_width(one) in "WF" else 1
+        for one in text
+    )
+
+
+def _wrapped(line: str, first: str, rest: str) -> list[str]:
+    return textwrap.wrap(
+        printable(line),
+        WIDTH,
+        initial_indent=first,
+        subsequent_indent=rest,
+        break_on_hyphens=False,
+        break_long_words=False,
     )
 
 
 def _paragraphs(heading: str, texts: Sequence[str]) -> list[str]:
-    lines = [printable(heading)]
+    lines = _wrapped(heading, "", "")
     for text in texts:
         for place, line in enumerate(text.splitlines()):
-            indent = "    " if place else "  - "
-            lines += textwrap.wrap(
-                printable(line),
-                110,
-                initial_indent=indent,
-                subsequent_indent="    ",
-                break_on_hyphens=False,
-                break_long_words=False,
-            )
+            lines += _wrapped(line, "    " if place else "  - ", "    ")
     return lines
 
 
+def _next_actions(records: Sequence[Data]) -> list[str]:
+    """The worst come first, and hosts that need the same are told together."""
+    hosts = collections.defaultdict(list)
+    for record in sorted(records, key=lambda record: STATUSES.index(record["status"])):
+        if texts := advice(record):
+            hosts[record["status"], tuple(texts)].append(record["host"])
+    told = (_paragraphs(f"{', '.join(names)}: {status}", texts) for (status, texts), names in hosts.items())
+    return [line for paragraph in told for line in ("", *paragraph)]
+
+
 def table(records: Sequence[Data]) -> str:
-    rows = [[printable(row[column]) or "-" for column in COLUMNS] for row in map(summary, records)]
-    rows.insert(0, [column.upper() for column in COLUMNS])
-    widths = [max(_width(row[place]) for row in rows) for place in range(len(COLUMNS))]
+    summaries = [summary(record) for record in records]
+    headings = {column: column.upper() for column in COLUMNS}
+    if any(row["container_toolkit"] for row in summaries):
+        headings["container_toolkit"] = "CONTAINERS"
+    rows = [[printable(row[column]) or "-" for column in headings] for row in [headings, *summaries]]
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     lines = [
         "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
         for row in rows
     ]
-    for record in records:
-        if record.get("messages"):
-            lines += ["", *_paragraphs(f"{record['host']}: {record['status']}", record["messages"])]
-    return "\n".join(lines)
+    return "\n".join([*lines, *_next_actions(records)])
 
 
 def tell_plan(name: str, plan: Data) -> str:

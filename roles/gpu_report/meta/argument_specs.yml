@@ -2,12 +2,26 @@
 argument_specs:
   main:
     short_description: Report the hosts
-    description: Prints a table, writes the report folder, and fails the hosts whose status is in gpu_fail_on.
+    description: >-
+      Prints a table, writes the report folder, sets the job artifact gpu_report, and fails the hosts whose status is in
+      gpu_fail_on.
     options:
       gpu_report_dir:
         description: A folder on the controller.
         type: raw
         default: gpu-report
+      gpu_report_prometheus:
+        description: Whether to write fleet.prom too, for the textfile collector of Prometheus's node exporter.
+        type: raw
+        default: false
+      gpu_report_publish_dir:
+        description: A folder that outlives the job, into whose report this run's hosts are merged.
+        type: raw
+        default: ""
+      gpu_report_publish_host:
+        description: The host that has gpu_report_publish_dir, if not the controller.
+        type: raw
+        default: ""
       gpu_fail_on:
         description: The statuses that fail the run.
         type: raw

@@ -1,0 +1,56 @@
+"""The controller's half of publish_report: makes the fleet files from the hosts that the destination has."""
+
+import functools
+
+from ansible.errors import AnsibleConnectionFailure
+from ansible.utils.display import Display
+
+from ..module_utils._report_folder import Files, pack, read_host_files, unpack
+from ..plugin_utils._action import Action, Arguments, Result, Variables, controller_path, plain_data
+from ..plugin_utils._errors import InputError, listing
+from ..plugin_utils._report.artifact import artifact
+from ..plugin_utils._report.files import DEFAULT_FOLDER, Exchange, in_folder, read_fleet, rebuild
+from ..plugin_utils._report.text import printable
+from ..plugin_utils._solver.spelling import read_flag
+
+
+class ActionModule(Action):
+    OPTIONS = ("folder", "dest", "remote", "prometheus")
+    _requires_connection = True
+    _supports_check_mode = False
+
+    def act(self, arguments: Arguments, variables: Variables) -> Result:
+        dest = str(arguments.get("dest") or "").strip()
+        if not dest:
+            raise InputError("gpu_report_publish_dir is empty. Set it to the folder that the report is published in.")
+        if read_flag(arguments.get("remote"), "remote"):
+            exchange: Exchange = functools.partial(self._exchange, dest, variables)
+        else:
+            exchange = in_folder(controller_path(dest))
+        local = read_fleet(read_host_files(str(controller_path(arguments.get("folder") or DEFAULT_FOLDER))))
+        records = local.of(variables["ansible_play_hosts_all"])
+        fleet = rebuild(exchange, records, read_flag(arguments.get("prometheus"), "gpu_report_prometheus"))
+        if fleet.unreadable:
+            Display().warning(
+                printable(f"These files in {dest} are no host reports, and were left out: {listing(fleet.unreadable)}")
+            )
+        Display().display(f"The report is published in {dest}, which now has {len(fleet.records)} hosts.")
+        # Of a sliced job's artifacts AWX hands on only the last, so each takes in the slices that were before it.
+        job = plain_data(variables.get("awx_workflow_job_id"))
+        of_this_job = [record for record in fleet.records if job and record.get("awx_workflow_job") == job]
+        return {"hosts": len(fleet.records), "ansible_stats": artifact(of_this_job)}
+
+    def _exchange(self, dest: str, variables: Variables, files: Files) -> Files:
+        try:
+            options = {"dest": dest, "files": pack(files, "there")}
+            result = self._execute_module("gpulab.cuda.publish_report", module_args=options, task_vars=variables)
+        except AnsibleConnectionFailure as error:
+            # The play ignores unreachable hosts, and would pass over this one.
+            result = {"msg": str(error)}
+        if "stored" not in result:
+            why = " ".join(str(result[key]).strip() for key in ("msg", "module_stderr") if result.get(key))
+            raise InputError(
+                f"The report was not published in {dest} on {self._task.delegate_to}: {why} "
+                "Check gpu_report_publish_host and gpu_report_publish_dir."
+            )
+        return unpack(result["stored"])

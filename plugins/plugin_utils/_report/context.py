@@ -1,0 +1,21 @@
+"""Private: a host's record, with what the fleet files need to know of its place in the inventory and the job."""
+
+from __future__ import annotations
+
+import datetime
+from typing import Any
+
+from .._action import Variables, plain_data
+from .._request import site_catalog
+from .record import Run, host_record
+from .support import ageing_cards
+
+
+def record_in_context(name: str, run: Run, variables: Variables) -> dict[str, Any]:
+    now = datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return {
+        **host_record(plain_data(name), run, now),
+        "groups": [group for group in plain_data(variables["group_names"]) if group != "ungrouped"],
+        "ageing_cards": ageing_cards(run.facts, site_catalog(variables)),
+        "awx_workflow_job": plain_data(variables.get("awx_workflow_job_id")),
+    }

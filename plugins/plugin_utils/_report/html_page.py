@@ -1,0 +1,78 @@
+"""Private: index.html: one file, which asks for no other."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from . import overview, summary
+from .record import STATUSES
+from .summary import Data
+from .text import printable
+
+SOURCES = Path(__file__).parent / "page"
+
+
+def _shown(value: Any) -> Any:
+    return printable(value, keep="\n") if type(value) is str else value
+
+
+def in_words(value: Any) -> str:
+    """Any fact or entry of a plan, a line for each item of a list."""
+    if isinstance(value, Mapping):
+        known = {key: item for key, item in value.items() if item not in (None, "", [], {})}
+        return ", ".join(f"{key}: {'; '.join(in_words(item).splitlines())}" for key, item in known.items()) or "none"
+    if isinstance(value, list):
+        return "\n".join(map(in_words, value)) or "none"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "none" if value is None else str(value)
+
+
+def _host(record: Data) -> dict[str, Any]:
+    plan = record.get("plan") or {}
+    return {
+        "record": record,
+        "row": summary.summary(record),
+        "installed": summary.installed(record),
+        "planned": summary.planned(record),
+        "advice": summary.advice(record),
+        "findings": summary.findings(record),
+        "steps": summary.steps(record),
+        "stack": {
+            part: plan[part] for part in ("driver", "toolkits", "cudnn", "torch", "container_toolkit") if plan.get(part)
+        },
+        "facts": {name: value for name, value in (record.get("facts") or {}).items() if name != "findings"},
+    }
+
+
+def page(records: Sequence[Data]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(SOURCES), autoescape=True, trim_blocks=True, lstrip_blocks=True, finalize=_shown
+    )
+    places = {record["host"]: place for place, record in enumerate(records)}
+    environment.filters["in_words"] = in_words
+    environment.filters["places"] = lambda hosts: " ".join(str(places[host]) for host in hosts)
+    script, style = ((SOURCES / name).read_text(encoding="utf-8") for name in ("page.js", "page.css"))
+    versions = overview.version_bars(records)
+    return environment.get_template("page.html").render(
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        style=Markup(style),
+        hosts=[_host(record) for record in records],
+        times=sorted(filter(None, (record.get("observed_at") for record in records))),
+        parts={part: title for part, title in overview.TITLES.items() if part in summary.PARTS or title in versions},
+        status_order=STATUSES,
+        statuses=overview.status_bars(records),
+        cards=overview.card_bars(records),
+        versions=versions,
+        differences=list(overview.differences(records)),
+        findings=overview.shared_findings(records),
+        ageing_cards=overview.shared_ageing_cards(records),
+    )
