@@ -7,7 +7,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env PYTHONDONTWRITE
 LAB := $(SUDO) env PYTHONPATH=tests
 LAB_CACHE := $(or $(GPULAB_LAB_CACHE),/var/cache/gpulab-lab)
 
-.PHONY: help plan demo check lint types unit integration test test-full bench docs build clean
+.PHONY: help plan demo check lint types unit integration test test-full publishable bench docs build clean
 .NOTPARALLEL:
 
 help:  ## list these targets
@@ -45,7 +45,10 @@ test:  ## check, integration, then the Molecule scenarios with real packages; ne
 	@$(SUDO) tools/setup.sh lab
 	$(LAB) $(DEV)/python -m lab.scenarios
 
-test-full: test  ## test, then the slow runs
+publishable: .venv-publish/ready  ## ansible-test sanity, antsibull's linters, galaxy-importer and ansible-builder; no root
+	PATH="$(CURDIR)/.venv-publish/bin:$$PATH" tools/check_publishing.sh
+
+test-full: test publishable  ## test and publishable, then the slow runs
 	$(LAB) $(DEV)/pytest tests/full
 
 bench: .venv-dev/ready  ## run every benchmark
@@ -60,7 +63,7 @@ build: .venv/ready  ## build the collection's tarball
 	$(RUN)/ansible-galaxy collection build --force
 
 clean:  ## remove the Python environments and the lab's cache
-	rm -rf .venv .venv-dev
+	rm -rf .venv .venv-dev .venv-publish
 	$(if $(wildcard $(LAB_CACHE)/lock),$(SUDO) rm -rf --one-file-system "$(LAB_CACHE)")
 
 .venv/ready: requirements.txt
@@ -68,6 +71,9 @@ clean:  ## remove the Python environments and the lab's cache
 
 .venv-dev/ready: requirements.txt requirements-dev.txt
 	@tools/setup.sh venv .venv-dev requirements-dev.txt
+
+.venv-publish/ready: requirements.txt requirements-publish.txt
+	@tools/setup.sh venv .venv-publish requirements-publish.txt
 
 define announce
 echo "On this machine, this installs Ansible into the checkout and, with apt, mmdebstrap, systemd-container, gcc$(3)."; \

@@ -1,7 +1,7 @@
 ---
 namespace: gpulab
 name: cuda
-version: 0.1.0
+version: 0.2.0
 readme: README.md
 authors:
   - gpulab.cuda developers
@@ -9,6 +9,8 @@ description: Works out, installs and proves the NVIDIA driver, CUDA, cuDNN and P
 license:
   - GPL-3.0-or-later
 tags: [linux, infrastructure, nvidia, cuda, gpu, pytorch]
+# Galaxy requires a URL. Whoever publishes the collection puts its own here.
+repository: https://git.example.org/gpulab/cuda
 dependencies: {}
 build_ignore:
   - .*

@@ -1,0 +1,40 @@
+#!/bin/sh
+# Runs the checks that Galaxy and the Ansible community ask of a collection, on the built tarball.
+# The tools of requirements-publish.txt must be on PATH.
+set -eu
+cd "$(dirname "$0")/.."
+checkout=$PWD
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+failed=
+
+check() {
+    echo "== $*"
+    "$@" </dev/null || failed="$failed\n  $*"
+}
+
+galaxy_importer() {
+    # It ends with status 0 after warnings, which Galaxy would show on the collection's page.
+    python -m galaxy_importer.main "$scratch"/*.tar.gz --output-path "$scratch" >"$scratch/importer.log" 2>&1 &&
+        grep 'Importer processing completed successfully' "$scratch/importer.log" &&
+        ! grep -E '^(WARNING|ERROR)' "$scratch/importer.log" && return
+    tail -n 5 "$scratch/importer.log"
+    return 1
+}
+
+check antsibull-changelog lint-changelog-yaml --strict changelogs/changelog.yaml
+check ansible-builder create --file awx/execution-environment.yml --context "$scratch/image"
+
+ansible-galaxy collection build --output-path "$scratch" </dev/null
+# ansible-test needs a real ansible_collections/gpulab/cuda, where the checkout has links.
+collection=$scratch/ansible_collections/gpulab/cuda
+mkdir -p "$collection/tests"
+tar -xzf "$scratch"/*.tar.gz -C "$collection"
+cp -r "$checkout/tests/config.yml" "$checkout/tests/sanity" "$collection/tests"
+cd "$scratch"
+check galaxy_importer
+cd "$collection"
+check antsibull-docs lint-collection-docs --plugin-docs --validate-collection-refs self .
+check ansible-test sanity --color no
+
+[ -z "$failed" ] || { printf 'These checks failed:%b\n' "$failed" >&2; exit 1; }
