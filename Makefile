@@ -58,6 +58,7 @@ bench: .venv-dev/ready  ## run every benchmark
 
 docs: .venv/ready  ## write the pages that are generated from the catalog and the argument specs
 	PYTHONPATH=collections $(RUN)/python tools/write_docs.py
+	$(RUN)/python tools/write_role_pages.py
 
 build: .venv/ready  ## build the collection's tarball
 	$(RUN)/ansible-galaxy collection build --force

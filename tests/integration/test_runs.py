@@ -23,7 +23,7 @@ all:
 STATUSES = {"volta": "pending", "typo": "failed", "clash": "conflict", "down": "unreachable"}
 ROWS = '{cards: [{pci_id: "10de:2b99", chip: GP102, name: Grafikkarte Ü}]}'
 CLEAN = {
-    "lab.yml": f"all:\n  hosts:\n    one:\n      gpu_host_description: {{gpus: ['10de:2b99']}}\n      gpu_catalog: {ROWS}\n",
+    "lab.yml": f"all:\n hosts:\n  one:\n   gpu_host_description: {{gpus: ['10de:2b99']}}\n   gpu_catalog: {ROWS}\n",
     "lab.ini": "[lab]\ntwo gpu_host_description=\"{'gpus': ['V100']}\"\n[lab:vars]\ngpu_lock_file=lab.lock\n",
     "lab.lock": "format: 1\nhosts:\n  two:\n    torch: 2.7.1+cu126\n",
 }
