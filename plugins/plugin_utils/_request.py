@@ -12,6 +12,7 @@ import yaml
 from ._action import Arguments, Variables, controller_path, plain_data
 from ._errors import InputError
 from ._fleet.lock import locked, read_lock
+from ._own_files import with_own_files
 from ._solver.spelling import read_flag
 
 _read_lock = functools.cache(read_lock)
@@ -46,7 +47,7 @@ def complete(arguments: Arguments, variables: Variables) -> Arguments:
             **{fact: arguments[name] for name, fact in (("cards", "gpus"), ("os", "os")) if arguments.get(name)},
         }
     mappings = {name: _from_text(arguments.get(name), name) for name in ("mirrors", "catalog")}
-    completed = {**arguments, **mappings, "host": facts}
+    completed = {**arguments, **mappings, "host": facts, "options": with_own_files(arguments.get("options"))}
     has_no_card = isinstance(facts, Mapping) and facts.get("gpus") == [] and not arguments.get("assume_cards")
     if (
         arguments.get("lock_file")
