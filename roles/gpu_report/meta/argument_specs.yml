@@ -5,6 +5,13 @@ argument_specs:
     description: >-
       Prints a table, writes the report folder, sets the job artifact gpu_report, and fails the hosts whose status is in
       gpu_fail_on.
+    examples: |
+      - name: Report the hosts, and fail none
+        ansible.builtin.include_role:
+          name: gpulab.cuda.gpu_report
+        vars:
+          gpu_fail_on: []
+          gpu_report_prometheus: true
     options:
       gpu_report_dir:
         description: A folder on the controller.

@@ -1,3 +1,0 @@
----
-dependencies:
-  python: meta/ee-requirements.txt

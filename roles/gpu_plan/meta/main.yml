@@ -1,0 +1,5 @@
+---
+# Written by `make docs` from argument_specs.yml.
+galaxy_info:
+  description: Observe a host and work out the stack that fits
+  standalone: false
