@@ -16,6 +16,7 @@ build_ignore:
   - .*
   - "*.tar.gz"
   - ansible.cfg
+  - awx
   - collections
   - gpu-report
   - Makefile

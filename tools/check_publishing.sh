@@ -35,6 +35,7 @@ cd "$scratch"
 check galaxy_importer
 cd "$collection"
 check antsibull-docs lint-collection-docs --plugin-docs --validate-collection-refs self .
-check ansible-test sanity --color no
+# Other Pythons on PATH may be stubs; tests/unit/test_conventions.py holds the modules to 3.6.
+check ansible-test sanity --color no --python "$(python -c 'import sys; print("%d.%d" % sys.version_info[:2])')"
 
 [ -z "$failed" ] || { printf 'These checks failed:%b\n' "$failed" >&2; exit 1; }
