@@ -6,7 +6,7 @@ name: brief
 type: stdout
 short_description: Show only what changes, fails or takes long, and end with the fleet's table
 version_added: 0.2.0
-author: gpulab.cuda developers
+author: gpulab.cuda developers (!UNKNOWN)
 description:
   - Ansible's default output without the lines for tasks that are ok, skipped or included. With C(-v) they are shown.
   - A long task says which hosts it is waiting for, and the table of the collection's playbooks comes after the recap.

@@ -5,7 +5,7 @@ DOCUMENTATION = r"""
 name: require_readable
 short_description: Stop at an inventory file that Ansible would misread (private)
 version_added: 0.2.0
-author: gpulab.cuda developers
+author: gpulab.cuda developers (!UNKNOWN)
 description:
   - Private to the collection's playbooks; it may change in any release.
   - It is a filter so that it also runs when the misread inventory has no hosts, and so no task would.

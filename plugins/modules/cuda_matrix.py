@@ -6,7 +6,7 @@ DOCUMENTATION = r"""
 module: cuda_matrix
 short_description: Work out the CUDA stack that fits a host, and say why
 version_added: 0.1.0
-author: gpulab.cuda developers
+author: gpulab.cuda developers (!UNKNOWN)
 description:
   - Chooses a driver, toolkits with their compiler, cuDNN and torch that fit every card, the system and each other.
   - Runs on the controller and changes nothing. Any subset of the facts is a valid host, so it also answers what-ifs.

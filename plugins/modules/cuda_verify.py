@@ -6,7 +6,7 @@ DOCUMENTATION = r"""
 module: cuda_verify
 short_description: Prove a host's CUDA stack by using it
 version_added: 0.1.0
-author: gpulab.cuda developers
+author: gpulab.cuda developers (!UNKNOWN)
 description:
   - Compiles, links, loads and runs as an unprivileged user, in a temporary folder. Fails when a check fails.
   - A check that could not run is C(not_run), never C(passed).

@@ -6,7 +6,7 @@ DOCUMENTATION = r"""
 module: fleet_report
 short_description: Print the table, rebuild the fleet files and set the artifact (private)
 version_added: 0.1.0
-author: gpulab.cuda developers
+author: gpulab.cuda developers (!UNKNOWN)
 description:
   - Private to the collection's roles; it may change in any release. It runs on the controller.
 options:

@@ -6,7 +6,7 @@ DOCUMENTATION = r"""
 module: host_report
 short_description: Judge one host's run and write its record (private)
 version_added: 0.1.0
-author: gpulab.cuda developers
+author: gpulab.cuda developers (!UNKNOWN)
 description:
   - Private to the collection's roles; it may change in any release. It runs on the controller.
 options:

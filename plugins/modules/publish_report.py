@@ -6,7 +6,7 @@ DOCUMENTATION = r"""
 module: publish_report
 short_description: Merge this run's hosts into a report that outlives it (private)
 version_added: 0.2.0
-author: gpulab.cuda developers
+author: gpulab.cuda developers (!UNKNOWN)
 description:
   - Private to the collection's roles; it may change in any release.
   - Adds the play's hosts to those that O(dest) has, and rebuilds the fleet files there from all of them.

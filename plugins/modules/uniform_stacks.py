@@ -6,7 +6,7 @@ DOCUMENTATION = r"""
 module: uniform_stacks
 short_description: Agree on one stack for each uniform group (private)
 version_added: 0.1.0
-author: gpulab.cuda developers
+author: gpulab.cuda developers (!UNKNOWN)
 description:
   - Private to the collection's roles; it may change in any release. It runs on the controller.
   - Also warns of variables that look like misspellings of the collection's own.

@@ -20,7 +20,7 @@ SOURCES = Path(__file__).parent / "page"
 
 
 def _shown(value: Any) -> Any:
-    return printable(value, keep="\n") if type(value) is str else value
+    return printable(value, keep="\n") if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 def in_words(value: Any) -> str:
