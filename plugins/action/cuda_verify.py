@@ -9,6 +9,7 @@ from ..plugin_utils._proof import checks
 from ..plugin_utils._report.record import tell_checks
 from ..plugin_utils._solver.host import read_host
 from ..plugin_utils._solver.spelling import read_choice, read_list
+from ..plugin_utils._windows import checks as windows_checks
 
 DEFAULT_USER = "nobody"
 
@@ -52,14 +53,17 @@ class ActionModule(Action):
         host = read_host(facts, read_list(arguments.get("assume_cards")), catalog)
         if not host.cards:
             return {"checks": _not_run("the host has no usable NVIDIA card")}
-        wanted = checks.draw_up(host, None if plan and plan.get("deferred") else plan, level, catalog)
+        system = windows_checks if host.windows else checks
+        wanted = system.draw_up(host, None if plan and plan.get("deferred") else plan, level, catalog)
         user = arguments.get("user") or DEFAULT_USER
-        fingerprint = checks.fingerprint(facts, wanted, user)
+        fingerprint = system.fingerprint(facts, wanted, user)
         last = checks.last_proof(facts, fingerprint)
         wait = checks.why_cards_must_wait(facts, plan, spare_jobs=run != "always")
         if not wanted or run == "never" or (run == "if_changed" and not checks.could_say_more(last, bool(wait))):
             return {"checks": last}
-        options = {"checks": checks.postponed(wanted, wait), "programs": checks.programs(), "fingerprint": fingerprint}
-        options |= {"user": user, **({"timeout": arguments["timeout"]} if arguments.get("timeout") else {})}
-        result: Result = self._execute_module("gpulab.cuda.cuda_verify", module_args=options, task_vars=variables)
+        options = {"checks": checks.postponed(wanted, wait), "programs": system.programs(), "fingerprint": fingerprint}
+        options |= {"timeout": arguments["timeout"]} if arguments.get("timeout") else {}
+        options |= {} if host.windows else {"user": user}
+        module = "gpulab.cuda.win_cuda_verify" if host.windows else "gpulab.cuda.cuda_verify"
+        result: Result = self._execute_module(module, module_args=options, task_vars=variables)
         return result

@@ -8,6 +8,7 @@ from ._action import Action, Arguments, Result, Variables, plain_data
 from ._catalog.tables import load_catalog
 from ._facts.interpret import interpret
 from ._steps.settings import read_torch_path
+from ._windows.connection import is_windows, observe_windows
 
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 PASSED_ON = ("timeout", "idle_command", "torch_environments", "torch_wheelhouse")
@@ -15,6 +16,8 @@ PASSED_ON = ("timeout", "idle_command", "torch_environments", "torch_wheelhouse"
 
 def observe(action: Action, arguments: Arguments, variables: Variables) -> Result:
     catalog = load_catalog(arguments.get("catalog"))
+    if is_windows(action):
+        return observe_windows(action, arguments, variables, catalog)
     options = {"torch_path": read_torch_path(arguments.get("torch_path"))}
     options |= {name: arguments[name] for name in PASSED_ON if arguments.get(name)}
     result: Result = action._execute_module("gpulab.cuda.gpu_facts", module_args=options, task_vars=variables)

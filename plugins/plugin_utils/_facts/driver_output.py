@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import json
 import re
 from collections.abc import Mapping
@@ -19,6 +20,14 @@ class DriverView(NamedTuple):
     version: str | None
     cuda: str | None
     gpus: list[dict[str, Any]]
+
+
+class Process(NamedTuple):
+    """`kind` is C for compute, G for graphics, or C+G."""
+
+    pid: int
+    kind: str
+    name: str
 
 
 def _value(text: str | None) -> str | None:
@@ -88,6 +97,15 @@ def read_smi(output: str, capabilities: str = "") -> DriverView | None:
     for gpu in view.gpus if view else ():
         gpu["compute_capability"] = by_address.get(gpu["address"])
     return view
+
+
+def read_processes(output: str) -> list[Process]:
+    """Those that `nvidia-smi -q -x` or `nvidia-smi -q` lists, once each."""
+    in_xml = r"<pid>(\d+)</pid>\s*<type>([^<]*)</type>\s*<process_name>([^<]*)<"
+    in_text = r"^\s*Process ID\s*: (\d+)\s+Type\s*: (\S+)\s+Name\s*: ?(.*)$"
+    found = [(pid, kind, html.unescape(name)) for pid, kind, name in re.findall(in_xml, output)]
+    found += re.findall(in_text, output, re.MULTILINE)
+    return list({pid: Process(int(pid), kind, name.strip()) for pid, kind, name in found}.values())
 
 
 def read_nvml(output: str) -> DriverView | None:

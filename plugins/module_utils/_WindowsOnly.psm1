@@ -1,0 +1,77 @@
+# Private: every call that only Windows has. The rest of the collection's PowerShell also runs on other systems.
+
+function Get-WindowsSystem {
+    $system = Get-CimInstance -ClassName Win32_OperatingSystem
+    @{
+        name = [Net.Dns]::GetHostName()
+        build = [int]$system.BuildNumber
+        server = $system.ProductType -ne 1
+        arch = $env:PROCESSOR_ARCHITECTURE
+        boot_id = [string]$system.LastBootUpTime.ToFileTimeUtc()
+        chassis = @(Get-CimInstance -ClassName Win32_SystemEnclosure | ForEach-Object { $_.ChassisTypes })
+    }
+}
+
+function Get-WindowsAccount {
+    $identity = [Security.Principal.WindowsIdentity]::GetCurrent()
+    $principal = [Security.Principal.WindowsPrincipal]$identity
+    @{ name = $identity.Name; elevated = $principal.IsInRole([Security.Principal.WindowsBuiltInRole]::Administrator) }
+}
+
+function Get-WindowsFolder {
+    @{
+        programs = $env:ProgramFiles
+        programs_x86 = ${env:ProgramFiles(x86)}
+        data = $env:ProgramData
+        system = [Environment]::SystemDirectory
+    }
+}
+
+function Get-NvidiaDevice {
+    # Win32_VideoController would miss a card that has no driver.
+    foreach ($device in Get-CimInstance -ClassName Win32_PnPEntity -Filter "PNPDeviceID LIKE 'PCI\\VEN_10DE%'") {
+        $found = @{
+            id = $device.PNPDeviceID
+            hardware_ids = @($device.HardwareID) + @($device.CompatibleID)
+            problem = $device.ConfigManagerErrorCode
+        }
+        foreach ($name in 'BusNumber', 'Address', 'DriverVersion', 'DriverProvider') {
+            $property = Get-PnpDeviceProperty -InstanceId $device.PNPDeviceID -KeyName "DEVPKEY_Device_$name" -ErrorAction Ignore
+            $found[$name] = $property.Data
+        }
+        $found
+    }
+}
+
+function Get-MachineKey([string]$Path) {
+    # The values (not expanded) and subkeys of a key under HKEY_LOCAL_MACHINE, or nothing.
+    try { $key = [Microsoft.Win32.Registry]::LocalMachine.OpenSubKey($Path) }
+    catch [Security.SecurityException] { return }
+    if (-not $key) { return }
+    try {
+        $values = @{}
+        foreach ($name in $key.GetValueNames()) {
+            if ($name) { $values[$name] = [string]$key.GetValue($name, $null, 'DoNotExpandEnvironmentNames') }
+        }
+        @{ entries = $values; subkeys = @($key.GetSubKeyNames()) }
+    }
+    finally { $key.Dispose() }
+}
+
+function Get-OwnedProcess {
+    $owners = @{ IncludeUserName = (Get-WindowsAccount).elevated }
+    $processes = if ($owners.IncludeUserName) { Get-Process @owners } else { Get-Process }
+    foreach ($process in $processes) { @{ pid = $process.Id; name = $process.Name; user = [string]$process.UserName } }
+}
+
+function Get-FileSignature([string]$Path) {
+    $signature = Get-AuthenticodeSignature -LiteralPath $Path
+    $certificate = $signature.SignerCertificate
+    @{ status = [string]$signature.Status; signer = $(if ($certificate) { $certificate.GetNameInfo('SimpleName', $false) }) }
+}
+
+function Stop-ProcessTree([Diagnostics.Process]$Process) {
+    Start-Process -FilePath "$([Environment]::SystemDirectory)\taskkill.exe" -ArgumentList "/f /t /pid $($Process.Id)" -WindowStyle Hidden -Wait
+}
+
+Export-ModuleMember -Function *

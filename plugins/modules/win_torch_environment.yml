@@ -1,0 +1,18 @@
+---
+DOCUMENTATION:
+  module: win_torch_environment
+  short_description: Build or mend a torch environment on Windows (private)
+  version_added: 0.2.0
+  author: gpulab.cuda developers (!UNKNOWN)
+  description:
+    - Private to the role torch. The old environment comes back if the new one does not import with the planned CUDA.
+  options:
+    environment:
+      description: The plan's description of the environment, with its commands.
+      type: dict
+      required: true
+EXAMPLES: |
+  - name: Install torch
+    ansible.builtin.include_role:
+      name: gpulab.cuda.torch
+RETURN: {}

@@ -1,0 +1,38 @@
+---
+- name: Create the download folder
+  ansible.windows.win_file:
+    path: "{{ __gpu_file['folder'] }}"
+    state: directory
+
+- name: Copy the file from the controller
+  ansible.windows.win_copy:
+    src: "{{ __gpu_file['url'] }}"
+    dest: "{{ __gpu_file['path'] }}"
+  when: __gpu_file['on_controller']
+
+- name: Get the file
+  when: not __gpu_file['on_controller']
+  block:
+    - name: Download {{ __gpu_file['name'] }}
+      ansible.windows.win_get_url:
+        url: "{{ __gpu_file['url'] }}"
+        dest: "{{ __gpu_file['path'] }}"
+        checksum: "{{ __gpu_file['checksum'] | default(omit, true) }}"
+        checksum_algorithm: "{{ __gpu_file['algorithm'] }}"
+        force: false
+        url_timeout: 60
+      register: __windows_installer_download
+      until: __windows_installer_download is succeeded or __windows_installer_download['status_code'] | default(0) == 404
+      retries: 2
+  rescue:
+    - name: Download a file
+      ansible.builtin.fail:
+        msg: >-
+          {{ __windows_installer_download['msg'] }}
+          To take it from elsewhere, give {{ __gpu_file['name'] }} a URL in gpu_windows_downloads.
+
+- name: Check the signature
+  gpulab.cuda.win_signed_file:
+    path: "{{ __gpu_file['path'] }}"
+    signers: "{{ __gpu_file['signers'] }}"
+  when: __gpu_file['signers'] | length > 0
