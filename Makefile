@@ -7,11 +7,11 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env PYTHONDONTWRITE
 LAB := $(SUDO) env PYTHONPATH=tests
 LAB_CACHE := $(or $(GPULAB_LAB_CACHE),/var/cache/gpulab-lab)
 
-.PHONY: help plan demo check lint types unit integration test test-full publishable bench docs build clean
+.PHONY: help plan demo check lint types unit integration test test-full test-windows publishable bench docs picture changelog build clean
 .NOTPARALLEL:
 
 help:  ## list these targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
 
 plan: .venv/ready  ## plan a sample fleet of described hosts; no root
 	@$(RUN)/ansible-playbook -i inventory/sample-fleet.yml plan.yml
@@ -51,6 +51,9 @@ publishable: .venv-publish/ready  ## ansible-test sanity, antsibull's linters, g
 test-full: test publishable  ## test and publishable, then the slow runs
 	$(LAB) $(DEV)/pytest tests/full
 
+test-windows: .venv-dev/ready  ## run the scenario on real Windows hosts, and purge them: INVENTORY=FILE
+	INVENTORY="$(INVENTORY)" $(DEV)/pytest -s tests/on_windows
+
 bench: .venv-dev/ready  ## run every benchmark
 	@set -e; for script in tests/benchmarks/*.py; do \
 		echo "$$script"; PYTHONPATH=collections:tests $(DEV)/python "$$script" </dev/null; \
@@ -60,11 +63,18 @@ docs: .venv/ready  ## write the pages that are generated from the catalog and th
 	PYTHONPATH=collections $(RUN)/python tools/write_docs.py
 	$(RUN)/python tools/write_role_pages.py
 
+picture: .venv-dev/ready  ## take the README's picture of the report; needs Chromium
+	PYTHONPATH=collections:tests $(DEV)/python -m support.browser docs/report.png
+
+changelog: .venv-publish/ready  ## write CHANGELOG.md from changelogs/changelog.yaml
+	PATH="$(CURDIR)/.venv-publish/bin:$$PATH" antsibull-changelog generate
+
 build: .venv/ready  ## build the collection's tarball
 	$(RUN)/ansible-galaxy collection build --force
 
 clean:  ## remove the Python environments and the lab's cache
 	rm -rf .venv .venv-dev .venv-publish
+	$(if $(wildcard .cache),$(SUDO) rm -rf .cache)
 	$(if $(wildcard $(LAB_CACHE)/lock),$(SUDO) rm -rf --one-file-system "$(LAB_CACHE)")
 
 .venv/ready: requirements.txt

@@ -17,6 +17,7 @@ build_ignore:
   - "*.tar.gz"
   - ansible.cfg
   - awx
+  - changelogs/config.yaml
   - collections
   - gpu-report
   - Makefile

@@ -57,7 +57,7 @@ lab() {
 }
 
 integration() {
-    install_missing ca-certificates git
+    install_missing ca-certificates gcc libc6-dev git
     # Ubuntu has Chromium only as a snap; Chrome does as well.
     command -v google-chrome >/dev/null || command -v chromium >/dev/null || install_missing chromium
 }

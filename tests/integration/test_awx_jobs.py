@@ -54,7 +54,8 @@ def run_job(clone, folder, template, hosts, shared=None, **extra_variables):
     for name, text in {
         "inventory/hosts": f"#!/usr/bin/env python3\nprint({json.dumps(inventory)!r})\n",
         "env/extravars": "".join(
-            f"{name}: {'!unsafe ' * isinstance(value, str)}{json.dumps(value)}\n" for name, value in answers.items()
+            f"!unsafe {name}: {'!unsafe ' * isinstance(value, str)}{json.dumps(value)}\n"
+            for name, value in answers.items()
         ),
     }.items():
         (sent / name).parent.mkdir()
