@@ -114,6 +114,9 @@ def _refuse_unsafe(path: str, member: Member) -> None:
         raise HostError(
             f"{path} has an entry that leaves its folder, {member.name[:200]!r}, so it is no genuine cuDNN archive."
         )
+
+
+def refuse_other_system(path: str, member: Member) -> None:
     if re.search(r"cudnn[\w.]*\.dylib$", member.name[-200:]):
         raise HostError(f"{path} is cuDNN for macOS, and this host needs the archive for Linux.")
     if re.search(r"cudnn\w*\.dll$|^cudnn-windows-", member.name[-200:], re.I):

@@ -10,7 +10,15 @@ import sys
 import zlib
 from typing import Any, Dict, Optional
 
-from ._cudnn_archive import UNREADABLE, Member, members, place_of, refuse_other_processor, unreadable
+from ._cudnn_archive import (
+    UNREADABLE,
+    Member,
+    members,
+    place_of,
+    refuse_other_processor,
+    refuse_other_system,
+    unreadable,
+)
 from ._cudnn_manifest import header_version
 from ._cudnn_names import cuda_major
 from ._errors import HostError
@@ -65,6 +73,7 @@ class Unpacked:
         return int(answer) if answer.isdigit() else None
 
     def _take(self, member: Member) -> None:
+        refuse_other_system(self._src, member)
         self.cuda = self.cuda or cuda_major(member.name[:300])
         self.is_wheel |= ".dist-info/" in member.name
         place = place_of(member.name)

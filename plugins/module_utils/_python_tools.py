@@ -2,6 +2,8 @@
 
 import glob
 import os
+import pwd
+import re
 import shutil
 import tempfile
 from typing import Any, Dict, Mapping, Optional
@@ -12,6 +14,9 @@ from ._process import run_program
 
 TOOLS = _paths.CACHE + "/tools"
 UV = "uv>=0.13,<0.14"
+PIP_FOR_NEW_WHEELS = (20, 3)
+UPGRADED = TOOLS + "/pip-upgraded"
+CERTIFICATES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem")
 
 
 def must_run(what: str, *command: str, environment: Optional[Mapping[str, str]] = None) -> str:
@@ -21,23 +26,50 @@ def must_run(what: str, *command: str, environment: Optional[Mapping[str, str]] 
     return outcome.stdout
 
 
+def own_cache() -> str:
+    """Each user has one, since environments are hard links into it."""
+    return f"{_paths.CACHE}/users/{os.geteuid()}" if os.geteuid() else _paths.CACHE
+
+
+def make_cache_for(user: pwd.struct_passwd) -> None:
+    if user.pw_uid:
+        os.makedirs(f"{_paths.CACHE}/users/{user.pw_uid}", mode=0o700, exist_ok=True)
+        os.chmod(f"{_paths.CACHE}/users", 0o755)
+        os.chown(f"{_paths.CACHE}/users/{user.pw_uid}", user.pw_uid, user.pw_gid)
+
+
 def pip(python: str, index: Optional[str], what: str, *arguments: str) -> None:
-    own_python = TOOLS + "/bin/python"
-    if run_program([own_python, "-m", "pip", "--version"]).rc != 0:
+    own_pip = (TOOLS + "/bin/python", "-m", "pip")
+    if run_program([*own_pip, "--version"]).rc != 0:
         must_run("make an environment for pip and uv", python, "-m", "venv", "--clear", TOOLS)
-    settings = {
-        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
-        "PIP_NO_CACHE_DIR": "1",
-        **({"PIP_INDEX_URL": index} if index else {}),
-    }
-    must_run(what, own_python, "-m", "pip", *arguments, environment=settings)
+    settings = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", **({"PIP_INDEX_URL": index} if index else {})}
+    version = tuple(map(int, re.findall(r"\d+", must_run("run pip", *own_pip, "--version"))[:2]))
+    # An upgraded pip lacks the distribution's patch that makes it trust the host's certificates.
+    bundle = next(filter(os.path.exists, CERTIFICATES), None)
+    if bundle and os.path.exists(UPGRADED):
+        settings["REQUESTS_CA_BUNDLE"] = os.environ.get("REQUESTS_CA_BUNDLE", bundle)
+    if version < PIP_FOR_NEW_WHEELS and not os.path.exists(UPGRADED):
+        upgrade = ("install", "--no-cache-dir", "--upgrade", "pip<24")
+        must_run("upgrade pip, which is too old for today's wheels", *own_pip, *upgrade, environment=settings)
+        open(UPGRADED, "w").close()
+        pip(python, index, what, *arguments)
+    else:
+        must_run(what, *own_pip, *arguments, "--no-cache-dir", environment=settings)
 
 
-def uv_program(python: str, index: Optional[str]) -> str:
-    program = TOOLS + "/bin/uv"
-    if run_program([program, "--version"]).rc != 0:
-        pip(python, index, "install uv", "install", "--force-reinstall", "--only-binary=:all:", UV)
-    return program
+def provide_uv(tools: Mapping[str, Any]) -> None:
+    """Its wheel holds a program, which does not need the Python that the wheel asks for."""
+    if run_program([TOOLS + "/bin/uv", "--version"]).rc != 0:
+        arguments = ("--force-reinstall", "--only-binary=:all:", "--ignore-requires-python", "--no-compile", UV)
+        pip(tools["system_python"], tools["pypi_index"], "install uv", "install", *arguments)
+
+
+def uv(what: str, index: Optional[str], *arguments: str) -> None:
+    settings = {"UV_CACHE_DIR": own_cache() + "/uv", "UV_SYSTEM_CERTS": "1"}
+    settings["UV_PYTHON_INSTALL_DIR"] = own_cache() + "/uv-python"
+    if index:
+        settings["UV_DEFAULT_INDEX"] = index
+    must_run(what, TOOLS + "/bin/uv", *arguments, environment=settings)
 
 
 def download_wheel(options: Mapping[str, Any]) -> Dict[str, Any]:

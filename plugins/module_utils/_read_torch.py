@@ -4,12 +4,23 @@ import csv
 import glob
 import os
 import re
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, List, Mapping, Optional
+from urllib.parse import unquote, urlsplit
 
+from ._accounts import owner_name
 from ._machine import Machine
 
 RECORD = "gpulab.json"
 PROMPT = "gpulab-torch"
+# Not the files of Python packages that pip may have replaced since.
+VITAL = re.compile(r"^lib/[^/]+\.so[.\d]*$|^bin/python[.\d]*$|/site-packages/torch(vision|audio)?/.*(?<!\.pyc)$")
+COMPANIONS = ("torchvision", "torchaudio")
+# What goes with one build of torch, and would not suit the next.
+TORCHS_OWN = re.compile(
+    r"torch(vision|audio)?|(pytorch-)?triton|cuda-(toolkit|bindings)|"
+    r"nvidia-(cublas|cuda-(cupti|nvrtc|runtime)|cudnn|cufft|cufile|curand|cusolver|cusparse(lt)?|nccl|nvjitlink|"
+    r"nvshmem|nvtx)(-cu\d+)?"
+)
 
 
 def normalised(name: str) -> str:
@@ -33,23 +44,54 @@ def version_of(folder: str) -> str:
     return os.path.basename(folder)[: -len(".dist-info")].split("-", 1)[1]
 
 
+def conda_packages(machine: Machine, path: str) -> Dict[str, str]:
+    """Each one's name, with its version."""
+    names = (
+        os.path.basename(file).rsplit("-", 2) for file in machine.glob(glob.escape(path) + "/conda-meta/*-*-*.json")
+    )
+    return {name: version for name, version, _build in names}
+
+
 def _is_whole(machine: Machine, folder: str) -> bool:
+    """conda's own list says which of a package's files it has placed."""
+    if machine.line(folder + "/INSTALLER") == "conda":
+        return True
     record, site = machine.read(folder + "/RECORD"), os.path.dirname(folder)
     files = [row[0] for row in csv.reader((record or "").splitlines()) if row and not row[0].endswith(".pyc")]
     return record is not None and all(machine.watch(os.path.join(site, file)) for file in files)
+
+
+def _damaged_conda_packages(machine: Machine, path: str) -> List[str]:
+    entries = (machine.json(file) or {} for file in machine.glob(glob.escape(path) + "/conda-meta/*.json"))
+    return [
+        entry["name"]
+        for entry in entries
+        if not all(machine.watch(f"{path}/{file}") for file in entry.get("files", ()) if VITAL.search(file))
+    ]
 
 
 def is_ours(machine: Machine, path: str) -> bool:
     return machine.exists(f"{path}/{RECORD}") or PROMPT in (machine.read(path + "/pyvenv.cfg") or "")
 
 
-def damage(machine: Machine, path: str) -> Dict[str, List[str]]:
+def _kind(machine: Machine, path: str) -> Optional[str]:
+    """A whole conda installation, with its other environments inside, is none."""
+    if machine.exists(path + "/pyvenv.cfg"):
+        return "venv"
+    is_base = any(machine.exists(f"{path}/{name}") for name in ("condabin", "envs", "pkgs"))
+    return "conda" if machine.exists(path + "/conda-meta") and not is_base else None
+
+
+def damage(machine: Machine, path: str, adopted: bool) -> Dict[str, List[str]]:
+    """In an adopted environment, all but torch is its owner's business."""
     found = distributions(machine, path)
-    record = machine.json(f"{path}/{RECORD}") or {"files": [RECORD], "packages": []}
+    record = machine.json(f"{path}/{RECORD}") or {"files": [] if adopted else [RECORD], "packages": []}
+    watched = {name: folder for name, folder in found.items() if not adopted or TORCHS_OWN.fullmatch(name)}
     return {
-        "packages": sorted(name for name, folder in found.items() if not _is_whole(machine, folder)),
+        "packages": sorted(name for name, folder in watched.items() if not _is_whole(machine, folder)),
         "lost_packages": sorted(set(record["packages"]) - set(found)),
         "files": [file for file in record["files"] if not machine.exists(f"{path}/{file}")],
+        "conda_packages": [] if adopted else _damaged_conda_packages(machine, path),
     }
 
 
@@ -57,17 +99,54 @@ def read_torch(machine: Machine, path: str) -> Optional[Dict[str, Any]]:
     """None where the path is free: absent, or an empty folder."""
     if not machine.glob(glob.escape(path) + "/*") and not os.path.isfile(machine.root + path):
         return None
-    site, ours = _site_packages(machine, path), is_ours(machine, path)
+    site, ours, kind = _site_packages(machine, path), is_ours(machine, path), _kind(machine, path)
     python = re.search(r"python(3\.\d+)[^/]*/site-packages$", site or "")
     record = machine.json(f"{path}/{RECORD}") or {}
+    adopted = bool(record.get("adopted") if ours else kind)
+    from_conda = conda_packages(machine, path)
+    home = re.search(r"^home *= *(.*)$", machine.read(path + "/pyvenv.cfg") or "", re.M)
     machine.watch(f"{site}/torch/version.py")
     return {
         "path": path,
         "ours": ours,
+        "kind": kind,
+        "adopted": adopted,
+        "owner": owner_name(machine.root + path),
         "python": python.group(1) if python else None,
-        "conda": bool(machine.glob(glob.escape(path) + "/conda-meta/pytorch-*.json")),
+        "python_home": home.group(1) if home else None,
+        "conda": "pytorch" in from_conda,
         "version_py": machine.read(f"{site}/torch/version.py"),
         "recorded": record.get("torch"),
-        "packages": {name: version_of(folder) for name, folder in distributions(machine, path).items()},
-        "damage": damage(machine, path) if ours else {},
+        "architectures": record.get("architectures"),
+        "instead_of_conda": record.get("instead_of_conda"),
+        "packages": {
+            **{normalised(name): version for name, version in from_conda.items() if name == "numpy"},
+            **{name: version_of(folder) for name, folder in distributions(machine, path).items()},
+            **{name: from_conda[name] for name in COMPANIONS if name in from_conda},
+        },
+        "damage": damage(machine, path, adopted) if ours else {},
     }
+
+
+def read_more_torch(machine: Machine, options: Mapping[str, Any]) -> Dict[str, Any]:
+    """The further environments, and the wheelhouses on the host. The planner tells what is wrong with the options."""
+    listed = options.get("torch_environments")
+    entries = [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []
+    paths = [os.path.normpath(str(entry.get("path")).strip()) for entry in entries]
+    places = [options.get("torch_wheelhouse"), *(entry.get("wheelhouse") for entry in entries)]
+    folders = [wheelhouse_folder(str(place)) for place in places if place]
+    return {
+        "environments": {path: read_torch(machine, path) for path in paths if path.startswith("/")},
+        "wheelhouses": {
+            folder: [os.path.basename(wheel) for wheel in machine.glob(glob.escape(folder) + "/torch-*.whl")]
+            for folder in folders
+            if folder
+        },
+    }
+
+
+def wheelhouse_folder(place: str) -> Optional[str]:
+    """The folder on the host that a wheelhouse's location may mean."""
+    place = place.strip().strip("\"'")
+    folder = unquote(urlsplit(place).path) if place.startswith("file://") else place
+    return os.path.normpath(folder) if folder.startswith("/") else None

@@ -1,103 +1,178 @@
 """Private: builds a torch environment beside the old one and switches, or mends the one that is there."""
 
 import contextlib
-import json
+import fcntl
 import os
 import shutil
-from typing import Any, Dict, List, Mapping, Optional, Sequence
+from typing import Any, Dict, Iterator, Mapping, Optional
 
 from . import _paths
+from ._accounts import find_user, owner_name, run_as
+from ._conda import Conda, provide_python
 from ._errors import HostError
-from ._machine import Machine, write_atomically
-from ._python_tools import must_run, uv_program
-from ._read_torch import PROMPT, RECORD, damage, distributions, is_ours, read_torch, version_of
+from ._machine import Machine
+from ._process import run_program
+from ._python_tools import make_cache_for, must_run
+from ._read_torch import conda_packages, read_torch
+from ._torch_contents import Contents
+from ._torch_installers import FromIndex, FromWheelhouse, Installer
 
-# As root, so that it also leaves the compiled files which ordinary users could not write.
-IMPORT_CHECK = "import torch; print(torch.version.cuda)"
+STAGING, PREVIOUS = ".gpulab-new", ".gpulab-previous"
+MAX_SCRIPT_BYTES = 1 << 20
+CONDA_FAILED = "conda failed: "
 
-
-class Builder:
-    def __init__(self, options: Mapping[str, Any]) -> None:
-        self._options = options
-        self._machine = Machine()
-        self._program = uv_program(options["python"], options["pypi_index"])
-
-    def _uv(self, what: str, index: Optional[str], *arguments: str) -> None:
-        settings = {"UV_CACHE_DIR": _paths.CACHE + "/uv", "UV_SYSTEM_CERTS": "1", "UV_PYTHON_DOWNLOADS": "never"}
-        if index:
-            settings["UV_DEFAULT_INDEX"] = index
-        must_run(what, self._program, *arguments, environment=settings)
-
-    def _install(self, path: str, index: Optional[str], requirements: Sequence[str]) -> None:
-        self._uv(f"install {' '.join(requirements)}", index, "pip", "install", "--python", path, "--", *requirements)
-
-    def _forget_damaged(self, path: str) -> List[str]:
-        """Without its dist-info a package counts as absent, whichever of its files are gone. Returns their pins."""
-        found = distributions(self._machine, path)
-        damaged = damage(self._machine, path)["packages"]
-        for name in damaged:
-            shutil.rmtree(found[name])
-        return [f"{name}=={version_of(found[name])}" for name in damaged]
-
-    def fill(self, path: str) -> None:
-        options = self._options
-        pypi = options["pypi_index"]
-        venv = ("venv", "--allow-existing", "--relocatable", "--prompt", PROMPT, "--python", options["python"], path)
-        self._uv("make the environment", pypi, *venv)
-        pins = self._forget_damaged(path)
-        own_pins = [pin for pin in pins if "+" not in pin]
-        if options["torch_index"]:
-            self._install(path, options["torch_index"], options["torch_requirements"])
-        self._install(path, pypi, [*options["torch_requirements"], *options["requirements"], *own_pins, "pip"])
-        cuda = must_run("import torch", path + "/bin/python", "-I", "-c", IMPORT_CHECK).strip()
-        if cuda != options["cuda"]:
-            raise HostError(
-                f"The index gave a torch built for CUDA {cuda}, and {options['cuda']} was planned. "
-                "Check gpu_mirrors and the host's uv settings, or choose another torch_source."
-            )
-        # uv leaves its lock file writable for everyone, and any user who held it would block the next run.
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(path + "/.lock")
-        self._record(path)
-
-    def _record(self, path: str) -> None:
-        scripts = [
-            f"bin/{name}" for name in sorted(os.listdir(path + "/bin")) if name.startswith(("python", "activate"))
-        ]
-        record = {
-            "format": 1,
-            "torch": self._options["describes"],
-            "packages": sorted(distributions(self._machine, path)),
-            "files": ["pyvenv.cfg", *scripts],
-        }
-        write_atomically(f"{path}/{RECORD}", json.dumps(record, indent=1) + "\n")
+Goal = Mapping[str, Any]
 
 
-def _replace(builder: Builder, path: str) -> None:
-    staging, previous = path + ".gpulab-new", path + ".gpulab-previous"
-    shutil.rmtree(staging, ignore_errors=True)
-    try:
-        builder.fill(staging)
-    except HostError:
-        shutil.rmtree(staging, ignore_errors=True)
-        raise
-    if os.path.isdir(path) and os.listdir(path):
-        shutil.rmtree(previous, ignore_errors=True)
-        os.rename(path, previous)
-    os.rename(staging, path)
+def _relocate(staging: str, path: str) -> None:
+    """Scripts name their interpreter. They are replaced, not rewritten, since they may be links into a cache."""
+    for name in ["pyvenv.cfg", *(f"bin/{name}" for name in os.listdir(staging + "/bin"))]:
+        file = os.path.join(staging, name)
+        if os.path.islink(file) or not os.path.isfile(file) or os.path.getsize(file) > MAX_SCRIPT_BYTES:
+            continue
+        with open(file, "rb") as old:
+            content = old.read()
+        if os.fsencode(staging) in content and b"\0" not in content:
+            with open(file + STAGING, "wb") as new:
+                new.write(content.replace(os.fsencode(staging), os.fsencode(path)))
+            shutil.copymode(file, file + STAGING)
+            os.replace(file + STAGING, file)
 
 
-def ensure_environment(options: Mapping[str, Any]) -> Dict[str, Any]:
-    path = os.path.realpath(options["path"])
-    machine = Machine()
-    before = read_torch(machine, path)
-    if before and not is_ours(machine, path):
-        raise HostError(f"{path} holds files that this collection did not install. Choose another torch_path.")
-    builder = Builder(options)
-    # Builds for different CUDA versions unpack over each other, so another torch needs another environment.
-    same_torch = before and before["recorded"] in (None, options["describes"]) and not options["rebuild"]
-    if same_torch or (os.path.ismount(path) and not before):
-        builder.fill(path)
+class Change:
+    """Root gets the tools. All that touches the environment is done by its owner."""
+
+    def __init__(self, goal: Goal, path: str, before: Optional[Goal]) -> None:
+        self._goal, self._path, self._before = goal, path, before
+        self._staging = path + STAGING
+        self._owner = find_user(goal["owner"] or owner_name(path) or str(os.geteuid()))
+        parent = os.path.dirname(path)
+        while not os.path.exists(parent):
+            parent = os.path.dirname(parent)
+        owns_parent = os.stat(parent).st_uid == self._owner.pw_uid
+        self._parents_owner = self._owner if owns_parent else find_user(str(os.geteuid()))
+        make_cache_for(self._owner)
+        tools = goal["tools"]
+        self._installer: Installer = FromWheelhouse(goal["wheelhouse"]) if goal["wheelhouse"] else FromIndex(tools)
+        is_venv = not (goal["adopted"] or goal["conda"])
+        self._python = provide_python(goal["python_version"], tools) if is_venv else None
+
+    def _contents(self, conda: Optional[Conda] = None) -> Contents:
+        return Contents(self._goal, self._installer, conda, self._path)
+
+    @contextlib.contextmanager
+    def _empty_staging(self) -> Iterator[None]:
+        def clear() -> None:
+            shutil.rmtree(self._staging, ignore_errors=True)
+
+        def make() -> None:
+            clear()
+            os.makedirs(self._staging)
+            os.chown(self._staging, self._owner.pw_uid, self._owner.pw_gid)
+
+        run_as(self._parents_owner, make)
+        try:
+            yield
+        finally:
+            run_as(self._parents_owner, clear)
+
+    def _copy(self) -> None:
+        must_run(f"copy {self._path}", "cp", "-a", "--reflink=auto", self._path + "/.", self._staging)
+
+    def _fill_staging(self, conda: Optional[Conda]) -> None:
+        contents = self._contents(conda)
+        if self._goal["adopted"]:
+            self._copy()
+            contents.take_out_torch(self._staging)
+        if self._python:
+            self._installer.make(self._python, self._staging)
+        if self._goal["conda"]:
+            try:
+                contents.add_from_conda(self._staging)
+            except HostError as error:
+                raise HostError(f"{CONDA_FAILED}{error}") from error
+        contents.complete(self._staging)
+        _relocate(self._staging, self._path)
+
+    def _switch(self) -> None:
+        if os.path.isdir(self._path) and os.listdir(self._path):
+            shutil.rmtree(self._path + PREVIOUS, ignore_errors=True)
+            os.rename(self._path, self._path + PREVIOUS)
+        os.rename(self._staging, self._path)
+
+    def _conda(self) -> Optional[Conda]:
+        has_condas_torch = self._goal["adopted"] and "pytorch" in conda_packages(Machine(), self._path)
+        try:
+            return Conda(self._goal["tools"]) if self._goal["conda"] or has_condas_torch else None
+        except HostError as error:
+            raise HostError(f"{CONDA_FAILED}{error}") from error
+
+    def replace(self) -> None:
+        if os.path.ismount(self._path):
+            raise HostError(f"{self._path} is a mount point, which cannot be switched. Choose a torch_path inside it.")
+        conda = self._conda()
+        with self._empty_staging():
+            run_as(self._owner, lambda: self._fill_staging(conda))
+            run_as(self._parents_owner, self._switch)
+
+    def _fill(self, path: str) -> None:
+        if self._python:
+            self._installer.make(self._python, path)
+        self._contents().complete(path)
+
+    def _rehearse(self) -> None:
+        # Installers replace files and do not write into them, so the links leave the original as it is.
+        if run_program(["cp", "-al", self._path + "/.", self._staging], None).rc != 0:
+            self._copy()
+        self._contents().complete(self._staging)
+
+    def amend(self) -> None:
+        """In place, so that running jobs and bind mounts keep their folder. A working one is first tried on a copy."""
+        if self._before and self._before["version_py"] and not any(self._before["damage"].values()):
+            with self._empty_staging():
+                run_as(self._owner, self._rehearse)
+        run_as(self._owner, lambda: self._fill(self._path))
+
+
+def _carry_out(goal: Goal, path: str, before: Optional[Goal]) -> None:
+    change = Change(goal, path, before)
+    has_this_torch = before and before["recorded"] in (None, goal["describes"]) and not goal["rebuild"]
+    if has_this_torch or (os.path.ismount(path) and not before and not goal["conda"]):
+        change.amend()
     else:
-        _replace(builder, path)
-    return {"changed": read_torch(machine, path) != before}
+        change.replace()
+
+
+@contextlib.contextmanager
+def _alone() -> Iterator[None]:
+    os.makedirs(_paths.CACHE, exist_ok=True)
+    handle = os.open(_paths.CACHE + "/torch.lock", os.O_CREAT | os.O_RDWR, 0o600)
+    try:
+        fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(handle)
+
+
+def with_wheels(goal: Goal, wheels: Optional[Mapping[str, Any]]) -> Goal:
+    if not wheels:
+        return goal
+    names = sorted(wheels, key=lambda name: name != "torch")
+    return {**goal, "torch_requirements": [f"{name} @ file://{wheels[name]['path']}" for name in names]}
+
+
+def ensure_environment(goal: Goal) -> Dict[str, Any]:
+    path, machine, notice = os.path.realpath(goal["path"]), Machine(), None
+    with _alone():
+        before = read_torch(machine, path)
+        if before and not (before["ours"] or (before["kind"] and goal["adopted"])):
+            raise HostError(f"{path} holds files that this collection did not install. Choose another torch_path.")
+        try:
+            _carry_out(goal, path, before)
+        except HostError as error:
+            if not (str(error).startswith(CONDA_FAILED) and goal["fallback"]):
+                raise
+            why = str(error)[len(CONDA_FAILED) :]
+            _carry_out({**goal, **goal["fallback"], "instead_of_conda": why.splitlines()[0]}, path, before)
+            notice = f"conda failed, so {path} has torch from {goal['fallback']['describes']['source']} instead. {why}"
+    return {"changed": read_torch(machine, path) != before or bool(goal["rebuild"]), "notice": notice}

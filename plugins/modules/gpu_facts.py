@@ -66,6 +66,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._errors import run_module
 from ..module_utils._machine import Machine
+from ..module_utils._read_torch import read_more_torch
 from ..module_utils._readings import take_readings
 
 
@@ -81,7 +82,15 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    run_module(module, lambda: {"changed": False, "readings": take_readings(Machine(), module.params)})
+    machine = Machine()
+    run_module(
+        module,
+        lambda: {
+            "changed": False,
+            # In this order, since the stamp that take_readings ends with covers both.
+            "readings": {**read_more_torch(machine, module.params), **take_readings(machine, module.params)},
+        },
+    )
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@
 
 DOCUMENTATION = r"""
 module: torch_environment
-short_description: Build or mend a torch environment with uv (private)
+short_description: Build or mend a torch environment (private)
 version_added: 0.1.0
 author: gpulab.cuda developers
 description:
@@ -15,6 +15,9 @@ options:
     description: The environment as the plan of M(gpulab.cuda.cuda_matrix) describes it.
     type: dict
     required: true
+  wheels:
+    description: By project, the wheels that M(gpulab.cuda.torch_build) has made.
+    type: dict
 """
 
 EXAMPLES = r"""
@@ -24,17 +27,32 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+notice:
+  description: Why torch came from pip although conda was asked for.
+  returned: success
+  type: str
 """
+
+from typing import Any, Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._errors import run_module
-from ..module_utils._torch_environment import ensure_environment
+from ..module_utils._torch_environment import ensure_environment, with_wheels
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec={"environment": {"type": "dict", "required": True}})
-    run_module(module, lambda: ensure_environment(module.params["environment"]))
+    module = AnsibleModule(
+        argument_spec={"environment": {"type": "dict", "required": True}, "wheels": {"type": "dict"}}
+    )
+
+    def work() -> Dict[str, Any]:
+        result = ensure_environment(with_wheels(module.params["environment"], module.params["wheels"]))
+        if result["notice"]:
+            module.warn(result["notice"])
+        return result
+
+    run_module(module, work)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,11 @@ from .finding import RUN_SITE, Facts, Finding
 
 Readings = Mapping[str, Any]
 
+ENVIRONMENT = (
+    *("path", "ours", "kind", "adopted", "owner", "python", "python_home"),
+    *("packages", "damage", "instead_of_conda"),
+)
+
 
 def _cudnn(raw: Readings, packages: Mapping[str, Any]) -> Facts:
     if raw["path"] != "/usr":
@@ -35,22 +40,41 @@ def _torch(raw: Readings | None) -> Facts | None:
     # Official wheels never carry a suffix such as a0+git1234.
     is_local_build = bool(re.search(r"\da\d|git", assigned.get("__version__", "")))
     source = "conda" if raw["conda"] else "build" if is_local_build else (raw["recorded"] or {}).get("source")
+    is_as_recorded = all((raw["recorded"] or {}).get(key) == found[key] for key in ("version", "variant"))
     return {
         "version": found["version"],
         "variant": found["variant"],
         "python": raw["python"],
         "path": raw["path"],
         "source": source,
+        **({"architectures": raw["architectures"]} if raw.get("architectures") and is_as_recorded else {}),
     }
+
+
+def _environment(raw: Readings | None) -> Facts:
+    return {"torch": _torch(raw), "torch_environment": raw and {key: raw.get(key) for key in ENVIRONMENT}}
 
 
 def library_facts(readings: Readings) -> Facts:
-    environment = readings["torch"]
     return {
         "cudnn": [_cudnn(raw, readings["packages"]) for raw in readings["cudnn"]],
-        "torch": _torch(environment),
-        "torch_environment": environment and {key: environment[key] for key in ("path", "ours", "packages", "damage")},
+        **_environment(readings["torch"]),
+        "environments": {path: _environment(raw) for path, raw in readings.get("environments", {}).items()},
+        "wheelhouses": readings.get("wheelhouses", {}),
     }
+
+
+def _torch_findings(torch: Facts | None, environment: Facts, has_cards: bool) -> Iterator[Finding]:
+    if lost := [name for names in environment["damage"].values() for name in names]:
+        message = f"The environment {environment['path']} has lost all or part of {listing(lost[:3])}."
+        yield Finding("torch_damaged", "error", "torch", message, RUN_SITE)
+    if torch and torch["variant"] == "cpu" and has_cards:
+        message = f"The torch in {torch['path']} was built without CUDA."
+        yield Finding("torch_without_cuda", "error", "torch", message, RUN_SITE)
+    if why := environment.get("instead_of_conda"):
+        message = f"The torch in {environment['path']} came from pip, because conda failed. {why.rstrip(':')}."
+        fix = "It works as it is. To try conda again, move the environment away and run site.yml."
+        yield Finding("torch_not_from_conda", "warning", "torch", message, fix)
 
 
 def library_findings(facts: Facts) -> Iterator[Finding]:
@@ -58,10 +82,6 @@ def library_findings(facts: Facts) -> Iterator[Finding]:
         if cudnn["damaged"]:
             message = f"cuDNN in {cudnn['path']} has lost or changed {listing(cudnn['damaged'][:3])}."
             yield Finding("cudnn_damaged", "error", "cudnn", message, RUN_SITE)
-    environment = facts["torch_environment"]
-    if lost := [name for names in environment["damage"].values() for name in names] if environment else []:
-        message = f"The environment {environment['path']} has lost all or part of {listing(lost[:3])}."
-        yield Finding("torch_damaged", "error", "torch", message, RUN_SITE)
-    if facts["torch"] and facts["torch"]["variant"] == "cpu" and facts["gpus"]:
-        message = f"The torch in {facts['torch']['path']} was built without CUDA."
-        yield Finding("torch_without_cuda", "error", "torch", message, "Run site.yml with a torch_path of its own.")
+    for entry in (facts, *facts.get("environments", {}).values()):
+        if entry["torch_environment"]:
+            yield from _torch_findings(entry["torch"], entry["torch_environment"], bool(facts["gpus"]))

@@ -43,11 +43,12 @@ def flags_by_card(host: Host, cuda: Version, catalog: Catalog) -> dict[str, list
     return {card.name: usable_flags(card, cuda, catalog) for card in host.cards}
 
 
-def _environment_checks(torch: Facts | None, suffix: str, host: Host, catalog: Catalog) -> Iterator[Check]:
-    name = f"torch{suffix}"
+def _environment_checks(facts: Facts, suffix: str, host: Host, catalog: Catalog) -> Iterator[Check]:
+    name, torch = f"torch{suffix}", facts.get("torch")
+    owner = (facts.get("torch_environment") or {}).get("owner")
     python = [f"{torch['path']}/bin/python", "-I"] if torch else []
     # A home folder may be closed to the user who runs the other checks.
-    user = {"user": torch["owner"]} if torch and torch.get("owner") not in (None, "root") else {}
+    user = {"user": owner} if owner and owner != "root" and not owner.isdigit() else {}
     if torch:
         flags = flags_by_card(host, cuda_of_variant(torch["variant"]) or version("0"), catalog)
         cards = [f"{card}={','.join(usable)}" for card, usable in flags.items()]
@@ -58,7 +59,7 @@ def _environment_checks(torch: Facts | None, suffix: str, host: Host, catalog: C
 
 
 def torch_checks(host: Host, catalog: Catalog) -> Iterator[Check]:
-    return _environment_checks(host.facts["torch"], "", host, catalog)
+    return _environment_checks(host.facts, "", host, catalog)
 
 
 def more_library_checks(plan: Facts, host: Host, catalog: Catalog) -> Iterator[Check]:
@@ -68,4 +69,4 @@ def more_library_checks(plan: Facts, host: Host, catalog: Catalog) -> Iterator[C
     observed = host.facts.get("environments") or {}
     installed = [entry["torch"] for entry in plan.get("environments", {}).values() if entry["torch"]]
     for path in (torch["path"] for torch in plan.get("other_torch", installed)):
-        yield from _environment_checks((observed.get(path) or {}).get("torch"), f":{path}", host, catalog)
+        yield from _environment_checks(observed.get(path) or {}, f":{path}", host, catalog)

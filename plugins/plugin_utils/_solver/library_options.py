@@ -13,13 +13,14 @@ import yaml
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from ...module_utils._cudnn_names import cuda_in_name, version_in_name
+from ...module_utils._read_torch import COMPANIONS, wheelhouse_folder
+from .._catalog.rows import TorchRow
 from .._errors import InputError, did_you_mean, listing
-from .._version import Version, leading_version, version
+from .._version import Version, leading_version, variant_of_cuda, version
 from .spelling import read_list
 
 URL_SCHEMES = ("https://", "http://", "file://")
 PACKAGE_ENDINGS = (".deb", ".rpm")
-COMPANIONS = ("torchvision", "torchaudio")
 # What the controller saw in the user's own files, by their location as it was typed.
 SEEN = "seen"
 
@@ -45,6 +46,12 @@ class Wheel(NamedTuple):
     version: Version
     label: str
     pythons: tuple[Version, ...]
+
+    def is_build_of(self, row: TorchRow) -> bool:
+        """A wheel with no label is PyPI's, or one of the old ones that PyTorch's index left bare."""
+        is_bare = "pypi" in row.sources or (bool(row.index_path) and "+" not in row.index_version)
+        is_variant = self.label == variant_of_cuda(row.cuda) if self.label else is_bare
+        return is_variant and self.version.agrees(row.version)
 
 
 @dataclass(frozen=True)
@@ -132,10 +139,15 @@ def read_library_options(arguments: Options, facts: Options, wants_cudnn: bool) 
     options = arguments.get("options") or {}
     wheelhouse = text_of(options.get("torch_wheelhouse"), "torch_wheelhouse")
     seen = (options.get(SEEN) or {}).get(wheelhouse)
-    names = seen["files"] if seen else facts.get("wheelhouse")
+    names = seen["files"] if seen else (facts.get("wheelhouses") or {}).get(wheelhouse_folder(wheelhouse))
     owner = text_of(options.get("torch_owner"), "torch_owner")
     if owner and not re.fullmatch(r"[\w.@\\$][\w.@\\$ -]*", owner):
         raise InputError(f"torch_owner is {owner!r}, but must be the name of one user.")
+    if wheelhouse and not (seen or is_url(wheelhouse) or wheelhouse_folder(wheelhouse)):
+        raise InputError(
+            f"torch_wheelhouse is {wheelhouse!r}, which is no folder on the controller. "
+            "For one on the host, give its absolute path."
+        )
     channels = options.get("torch_conda_channels")
     return LibraryOptions(
         own_cudnn=read_own_cudnn(options) if wants_cudnn else None,

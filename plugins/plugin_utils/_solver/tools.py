@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from .._catalog.rows import ToolkitRow, TorchRow
-from .._version import Version
+from .._version import Version, leading_version
 from .candidates import Situation
+
+# These releases have wheels for one Python more than their torchvision has.
+LAST_WITH_COMPANIONS: dict[tuple[int, ...], tuple[int, ...]] = {(1, 13): (3, 10), (2, 5): (3, 12)}
 
 
 def accepts_gcc(row: ToolkitRow, gcc: Version) -> bool:
@@ -36,10 +39,25 @@ def msvc_for(row: ToolkitRow, situation: Situation) -> int | None:
     return next((number for number in numbers if msvc_fits(row, number, situation)), None)
 
 
+def adopted_python(situation: Situation) -> Version | None:
+    environment = situation.host.facts.get("torch_environment") or {}
+    return leading_version(environment.get("python")) if environment.get("adopted") else None
+
+
+def _wheel_exists(row: TorchRow, python: Version, situation: Situation) -> bool:
+    wishes, wheels = situation.wishes, situation.wishes.libraries.wheels
+    if wheels is not None and wishes.sources["torch"] == "wheelhouse":
+        tags = [wheel.pythons for wheel in wheels if wheel.is_build_of(row)]
+        if tags and not any(python in pythons or not pythons for pythons in tags):
+            return False
+    newest = LAST_WITH_COMPANIONS.get(row.version[:2], row.python_max) if wishes.libraries.wants_companions else None
+    return row.python_min <= python <= (newest or row.python_max)
+
+
 def python_for(row: TorchRow, situation: Situation) -> Version | None:
-    """The host's own where a wheel exists for it, else the newest with a wheel."""
-    wish = situation.wishes.python
-    for python in (*situation.host.pythons, *reversed(situation.catalog.python_releases)):
-        if row.python_min <= python <= row.python_max and wish.accepts(python):
+    """An adopted environment's own. Else the host's where a wheel exists for it, else the newest with a wheel."""
+    adopted = adopted_python(situation)
+    for python in (adopted,) if adopted else (*situation.host.pythons, *reversed(situation.catalog.python_releases)):
+        if situation.wishes.python.accepts(python) and _wheel_exists(row, python, situation):
             return python
     return None

@@ -117,9 +117,10 @@ def _torch(value: Any, host: Host, catalog: Catalog) -> Wish:
     if _has(host.torch, wish):
         return wish
     _checked(wish, variable, known)
-    builds = sorted({row.cuda for row in catalog.torch if wish._replace(cuda=None).accepts(row.version)})
-    if wish.cuda and builds and wish.cuda not in builds:
-        variants = listing(map(variant_of_cuda, builds[-6:]))
+    rows = [row for row in catalog.torch if wish._replace(cuda=None).accepts(row.version)]
+    if wish.cuda and rows and wish.cuda not in [row.cuda for row in rows]:
+        wheels = sorted({row.cuda for row in rows if row.sources != ("conda",)} or {row.cuda for row in rows})
+        variants = listing(map(variant_of_cuda, wheels[-6:]))
         raise InputError(f"{variable} is {wish}, which is no known build. The nearest are {variants}.")
     return wish
 
@@ -178,6 +179,8 @@ def read_wishes(arguments: Mapping[str, Any], host: Host, catalog: Catalog) -> W
     cudnn_releases = [*(part.version for part in host.cudnn), *dict.fromkeys(row.version for row in catalog.cudnn)]
     cudnn = read_wish(given("cudnn"), VARIABLES["cudnn"], lambda: cudnn_releases)
     libraries = read_library_options(arguments, host.facts, wants_cudnn=cudnn.word not in ("none", "keep"))
+    sources, torch = _sources(arguments, libraries), _torch(given("torch"), host, catalog)
+    builds_torch = sources["torch"] == "build" and torch.word not in ("none", "keep")
     return Wishes(
         driver=_driver(given("driver"), host, catalog),
         kernel_module=read_choice(given("kernel_module"), VARIABLES["kernel_module"], ("auto", "open", "proprietary")),
@@ -187,10 +190,11 @@ def read_wishes(arguments: Mapping[str, Any], host: Host, catalog: Catalog) -> W
         cudnn=_own_cudnn(cudnn, libraries)
         if libraries.own_cudnn
         else _checked(cudnn, VARIABLES["cudnn"], cudnn_releases),
-        torch=_torch(given("torch"), host, catalog),
+        torch=torch,
         python=_tool(given("python"), VARIABLES["python"], catalog.python_releases, 2),
-        sources=_sources(arguments, libraries),
+        sources=sources,
         options=given("options") or {},
         libraries=libraries,
-        torch_extensions=read_flag(given("torch_extensions"), VARIABLES["torch_extensions"]),
+        # A source build needs what an extension needs: an nvcc of its CUDA.
+        torch_extensions=read_flag(given("torch_extensions"), VARIABLES["torch_extensions"]) or builds_torch,
     )

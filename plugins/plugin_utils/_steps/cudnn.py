@@ -44,8 +44,8 @@ def _download(cudnn: Cudnn, host: Host, settings: Settings) -> dict[str, Any]:
     return {"packages": [], "wheel": None, "archive": archive}
 
 
-def cudnn_work(cudnn: Cudnn, toolkit: Toolkit | None, situation: Situation | Host, settings: Settings) -> Work:
-    host = situation.host if isinstance(situation, Situation) else situation
+def cudnn_work(cudnn: Cudnn, toolkit: Toolkit | None, situation: Situation, settings: Settings) -> Work:
+    host = situation.host
     root = toolkit_root(toolkit) if toolkit else None
     if not cudnn.installed:
         there = (part.version for part in host.cudnn if root in (None, part.details.get("path", root)))

@@ -2,14 +2,14 @@
 argument_specs:
   main:
     short_description: Install a CUDA build of torch
-    description: Builds a uv environment that ordinary users can run.
+    description: Builds or adopts environments that ordinary users can run.
     options:
       torch_version:
         description: auto, latest, keep, none, a version, a build such as "2.7.1+cu126", or a range.
         type: raw
         default: auto
       torch_source:
-        description: auto, pypi or pytorch. A what-if also takes conda, wheelhouse and build.
+        description: auto, pypi, pytorch, conda, wheelhouse or build.
         type: raw
         default: auto
       torch_python:
@@ -28,7 +28,36 @@ argument_specs:
         description: Whether nvcc must be of torch's CUDA major, so that extensions compile.
         type: raw
         default: false
+      torch_owner:
+        description: The user who owns the environment. Without it a new one belongs to root.
+        type: raw
+        default: ""
+      torch_environments:
+        description: More environments, each with a path and any of version, source, python, packages, owner and
+          wheelhouse.
+        type: raw
+        default: []
+      torch_wheelhouse:
+        description: A folder of wheels on the controller or the host, or its URL, to install from with no index.
+        type: raw
+        default: ""
+      torch_conda_channels:
+        description: The channels to use instead of conda-forge and, for old releases, PyTorch's own.
+        type: raw
+        default: []
+      torch_build_sources:
+        description: For torch, torchvision and torchaudio, an archive or git URL to build instead of GitHub's.
+        type: raw
+        default: {}
+      torch_build_environment:
+        description: More variables for a source build, such as MAX_JOBS.
+        type: raw
+        default: {}
+      torch_build_wheels:
+        description: The folder on the controller that keeps the wheels of source builds.
+        type: raw
+        default: ~/.cache/gpulab/wheels
       gpu_mirrors:
-        description: Base URLs that replace the vendors', under nvidia, pytorch and pypi.
+        description: Base URLs that replace the vendors', under nvidia, pytorch, pypi and conda.
         type: raw
         default: {}

@@ -4,6 +4,21 @@
     packages: "{{ __torch_work['packages'] }}"
   when: __torch_work['packages'] | length > 0
 
+- name: Copy the wheelhouse from the controller
+  ansible.builtin.copy:
+    src: "{{ __torch_work['wheelhouse'] }}/"
+    dest: "{{ __torch_work['environment']['wheelhouse'] }}/"
+    mode: "0644"
+    directory_mode: "0755"
+  when: __torch_work['wheelhouse'] is truthy
+
+- name: Build torch from source, unless the lab has done so
+  gpulab.cuda.torch_build:
+    recipe: "{{ __torch_work['build'] }}"
+  register: __torch_built
+  when: __torch_work['build'] is mapping
+
 - name: Install torch, which takes some minutes
   gpulab.cuda.torch_environment:
     environment: "{{ __torch_work['environment'] }}"
+    wheels: "{{ __torch_built['wheels'] | default({}) }}"
