@@ -52,13 +52,14 @@ class _Xz(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         while True:
-            if self._decoder.eof:
+            at_end, is_hungry = self._decoder.eof, self._decoder.needs_input
+            if at_end:
                 packed = self._next_stream()
                 if not packed:
                     return 0
             else:
-                packed = self._file.read(BLOCK) if self._decoder.needs_input else b""
-                if self._decoder.needs_input and not packed:
+                packed = self._file.read(BLOCK) if is_hungry else b""
+                if is_hungry and not packed:
                     raise EOFError("it ends in the middle")
             data = self._decoder.decompress(packed, len(buffer))
             if data:

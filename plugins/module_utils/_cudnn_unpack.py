@@ -8,7 +8,7 @@ import re
 import shutil
 import sys
 import zlib
-from typing import Any, Dict, Optional
+from typing import IO, Any, Dict, Optional, cast
 
 from ._cudnn_archive import (
     UNREADABLE,
@@ -85,8 +85,7 @@ class Unpacked:
             self._unpack(member, place)
 
     def _unpack(self, member: Member, place: str) -> None:
-        content = member.open()
-        assert content
+        content = cast(IO[bytes], member.open())
         start = content.read(1 << 20)
         if place.startswith("include/"):
             self.version = self.version or header_version(start.decode("utf-8", "replace"))

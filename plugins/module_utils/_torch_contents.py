@@ -25,30 +25,29 @@ def _name(requirement: str) -> str:
 class Contents:
     """`goal` is the environment as the plan describes it. `place` is where the folder will be used."""
 
-    def __init__(self, goal: Mapping[str, Any], installer: Installer, conda: Optional[Conda], place: str) -> None:
-        self._goal, self._installer, self._conda, self._place = goal, installer, conda, place
+    def __init__(self, goal: Mapping[str, Any], installer: Installer, place: str) -> None:
+        self._goal, self._installer, self._place = goal, installer, place
         self._machine = Machine()
 
-    def take_out_torch(self, path: str) -> None:
+    def take_out_torch(self, path: str, conda: Optional[Conda]) -> None:
         """Builds for different CUDA versions would unpack over each other."""
         from_conda = conda_packages(self._machine, path)
-        if self._conda and "pytorch" in from_conda:
-            self._conda.remove(path, [name for name in (*CONDA_TORCH, *COMPANIONS) if name in from_conda])
+        if conda and "pytorch" in from_conda:
+            conda.remove(path, [name for name in (*CONDA_TORCH, *COMPANIONS) if name in from_conda])
         found = distributions(self._machine, path)
         names = sorted(set(filter(TORCHS_OWN.fullmatch, found)) - set(conda_packages(self._machine, path)))
         if names:
             remove_guards(os.path.dirname(found[names[0]]))
             self._installer.uninstall(path, names)
 
-    def add_from_conda(self, path: str) -> None:
-        assert self._conda
+    def add_from_conda(self, path: str, conda: Conda) -> None:
         failures = []
         # micromamba creates no environment in a folder that exists, but installs into one that looks like this.
         if not os.path.isdir(path + "/conda-meta"):
             write_atomically(path + "/conda-meta/history", "")
         for attempt in self._goal["conda"]:
             try:
-                self._conda.install(path, self._place, attempt["channels"], attempt["specs"], self._goal["cuda"])
+                conda.install(path, self._place, attempt["channels"], attempt["specs"], self._goal["cuda"])
                 return
             except HostError as error:
                 failures.append(str(error))

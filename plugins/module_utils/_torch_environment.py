@@ -57,8 +57,8 @@ class Change:
         is_venv = not (goal["adopted"] or goal["conda"])
         self._python = provide_python(goal["python_version"], tools) if is_venv else None
 
-    def _contents(self, conda: Optional[Conda] = None) -> Contents:
-        return Contents(self._goal, self._installer, conda, self._path)
+    def _contents(self) -> Contents:
+        return Contents(self._goal, self._installer, self._path)
 
     @contextlib.contextmanager
     def _empty_staging(self) -> Iterator[None]:
@@ -80,15 +80,15 @@ class Change:
         must_run(f"copy {self._path}", "cp", "-a", "--reflink=auto", self._path + "/.", self._staging)
 
     def _fill_staging(self, conda: Optional[Conda]) -> None:
-        contents = self._contents(conda)
+        contents = self._contents()
         if self._goal["adopted"]:
             self._copy()
-            contents.take_out_torch(self._staging)
+            contents.take_out_torch(self._staging, conda)
         if self._python:
             self._installer.make(self._python, self._staging)
-        if self._goal["conda"]:
+        if conda and self._goal["conda"]:
             try:
-                contents.add_from_conda(self._staging)
+                contents.add_from_conda(self._staging, conda)
             except HostError as error:
                 raise HostError(f"{CONDA_FAILED}{error}") from error
         contents.complete(self._staging)

@@ -6,7 +6,7 @@ DOCUMENTATION = r"""
 module: cudnn_merge
 short_description: Put a cuDNN archive into a CUDA toolkit, or take it out
 version_added: 0.1.0
-author: gpulab.cuda developers
+author: gpulab.cuda developers (!UNKNOWN)
 description:
   - Places the headers and libraries, keeps or creates the library links, and records them in
     C(.gpulab-cudnn/manifest.json) under O(dest). Another version leaves nothing of the old one.

@@ -6,7 +6,7 @@ DOCUMENTATION = r"""
 module: gpu_facts
 short_description: Observe a host's NVIDIA cards and CUDA stack
 version_added: 0.1.0
-author: gpulab.cuda developers
+author: gpulab.cuda developers (!UNKNOWN)
 description:
   - Starts from the PCI bus, so it works with no driver or a broken one. Details come from C(pynvml) where the host's
     Python has it, else from C(nvidia-smi), else from procfs.

@@ -5,8 +5,8 @@
 DOCUMENTATION = r"""
 module: torch_build
 short_description: Get torch's wheels from a source build, once for a lab (private)
-version_added: 0.1.0
-author: gpulab.cuda developers
+version_added: 0.2.0
+author: gpulab.cuda developers (!UNKNOWN)
 description:
   - Private to the collection's roles; it may change in any release.
   - The controller keeps the wheels. Of the hosts that need the same ones, one builds and the others wait for it.
@@ -31,6 +31,7 @@ EXAMPLES = r"""
 - name: Get the wheels
   gpulab.cuda.torch_build:
     recipe: "{{ gpu_plan_result['plan']['work']['torch']['build'] }}"
+  when: gpu_plan_result['plan']['work']['torch']['build'] is mapping
 """
 
 RETURN = r"""

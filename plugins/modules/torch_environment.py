@@ -6,7 +6,7 @@ DOCUMENTATION = r"""
 module: torch_environment
 short_description: Build or mend a torch environment (private)
 version_added: 0.1.0
-author: gpulab.cuda developers
+author: gpulab.cuda developers (!UNKNOWN)
 description:
   - Private to the collection's roles; it may change in any release.
   - Another torch is built beside the old one, imported, and only then switched to.

@@ -6,7 +6,7 @@ DOCUMENTATION = r"""
 module: wheel_download
 short_description: Download one wheel with the host's own pip settings (private)
 version_added: 0.1.0
-author: gpulab.cuda developers
+author: gpulab.cuda developers (!UNKNOWN)
 description:
   - Private to the collection's roles; it may change in any release.
 options:

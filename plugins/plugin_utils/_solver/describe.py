@@ -43,7 +43,7 @@ def _installer(toolkit: Toolkit, situation: Situation) -> dict[str, Any]:
     row = situation.catalog.installers.get((toolkit.version, host.platform))
     if toolkit.installed or not row or toolkit.source not in ("runfile", "local_installer"):
         return {}
-    folder, _, name = row.url.rpartition("/")
+    folder, _slash, name = row.url.rpartition("/")
     if toolkit.source == "runfile" or host.windows:
         return {"installer": name, "url": row.url, "checksum": row.checksum or None}
     package = local_installer_name(toolkit, situation)

@@ -23,7 +23,7 @@ def _own_rows(rows: list[CudnnRow], number: Version, cuda: Version | None) -> li
 
 
 def cudnns(situation: Situation, wish: Wish) -> Iterator[Cudnn]:
-    host, wishes, catalog, _ = situation
+    host, wishes, catalog = situation.host, situation.wishes, situation.catalog
     rows = [row for row in catalog.cudnn if row.platform == host.platform]
     for installed in host.cudnn:
         beside = [
@@ -48,7 +48,7 @@ def cudnns(situation: Situation, wish: Wish) -> Iterator[Cudnn]:
 
 
 def torches(situation: Situation, wish: Wish) -> Iterator[Torch]:
-    host, wishes, catalog, _ = situation
+    host, wishes, catalog = situation.host, situation.wishes, situation.catalog
     rows = [row for row in catalog.torch if row.platform == host.platform]
     if installed := host.torch:
         variant = installed.details.get("variant") or str(installed.details["version"]).partition("+")[2]

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 import yaml
-from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from ...module_utils._cudnn_names import cuda_in_name, version_in_name
 from ...module_utils._read_torch import COMPANIONS, wheelhouse_folder
 from .._catalog.rows import TorchRow
 from .._errors import InputError, did_you_mean, listing
+from .._packaging import InvalidWheelFilename, parse_wheel_filename
 from .._version import Version, leading_version, variant_of_cuda, version
 from .spelling import read_list
 
@@ -126,7 +126,7 @@ def read_own_cudnn(options: Options) -> OwnCudnn | None:
 
 def _wheel(name: str) -> Wheel | None:
     try:
-        project, number, _, tags = parse_wheel_filename(name)
+        project, number, _build, tags = parse_wheel_filename(name)
     except InvalidWheelFilename:
         return None
     tags = frozenset(tag for tag in tags if tag.platform == "any" or "linux" in tag.platform)

@@ -10,10 +10,13 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ...module_utils import _paths
+from .._catalog.tables import load_catalog
 from .._errors import InputError
 from .._steps.settings import read_torch_path, unselected_parts
+from .host import read_host
 from .library_options import mapping_of, structured, text_of
 from .spelling import plain
+from .wishes import read_wishes
 
 Plan = dict[str, Any]
 Data = Mapping[str, Any]
@@ -89,14 +92,11 @@ def _cudnn_plan(plan: Plan, arguments: Data, toolkit: Data, planner: Planner) ->
     facts["cudnn"] = [cudnn for cudnn in listed if isinstance(cudnn, Mapping) and cudnn.get("path") == root]
     base["lock"] = ((arguments.get("lock") or {}).get("other_cudnn") or {}).get(toolkit["series"])
     # Packages go into /usr, which has room for one.
-    source = (
-        None if plain(arguments.get("cudnn_source"), "cudnn_source") == "package" else arguments.get("cudnn_source")
-    )
+    if plain(arguments.get("cudnn_source"), "cudnn_source") == "package":
+        base["cudnn_source"] = None
 
     def attempt(entry: Data) -> Plan:
-        own = {"cudnn_archive": entry.get("archive"), "cudnn_checksum": entry.get("checksum")}
-        wishes = {"cudnn": entry.get("version"), "cudnn_source": entry.get("source", source)}
-        return planner({**base, **wishes, "options": {**options, **own}})
+        return planner(_with_cudnn(base, entry))
 
     if entry := read_by_toolkit(options).get(toolkit["series"]):
         return attempt(entry)
@@ -108,13 +108,33 @@ def _cudnn_plan(plan: Plan, arguments: Data, toolkit: Data, planner: Planner) ->
     return found if found["feasible"] or plain(wish, "cudnn_version") == "keep" else attempt({})
 
 
-def _cudnn_plans(plan: Plan, arguments: Data, planner: Planner) -> Iterator[tuple[str, Plan]]:
-    further = {toolkit["series"]: toolkit for toolkit in plan["toolkits"][1:]}
-    if plan["toolkits"] and plan["toolkits"][0]["series"] in read_by_toolkit(arguments.get("options") or {}):
-        series = plan["toolkits"][0]["series"]
-        raise InputError(f"cudnn_by_toolkit names {series}, the default toolkit. Choose its cuDNN with cudnn_version.")
-    for series, toolkit in further.items():
-        yield series, _cudnn_plan(plan, arguments, toolkit, planner)
+def _further_toolkits(plan: Plan, arguments: Data) -> dict[str, Data]:
+    """Those of the plan, and installed ones that the inventory names: a run for cuDNN alone plans no toolkit."""
+    planned = {toolkit["series"]: toolkit for toolkit in plan["toolkits"]}
+    facts = arguments.get("host") or {}
+    installed = facts.get("toolkits") if facts.get("managed") else None
+    if planned and installed and len(installed) > 1:
+        catalog = load_catalog(arguments.get("catalog"))
+        wishes = read_wishes(arguments, read_host(facts, [], catalog), catalog)
+        named = {
+            *read_by_toolkit(wishes.options),
+            *(wish.version.series.text for wish in wishes.toolkits if wish.version),
+        }
+        planned |= {one["series"]: one for one in installed if one["series"] in named - planned.keys()}
+    return dict(list(planned.items())[1:])
+
+
+def _with_cudnn(arguments: Data, entry: Data) -> dict[str, Any]:
+    own = {"cudnn_archive": entry.get("archive"), "cudnn_checksum": entry.get("checksum")}
+    wishes = {"cudnn": entry.get("version"), "cudnn_source": entry.get("source", arguments.get("cudnn_source"))}
+    return {**arguments, **wishes, "options": {**(arguments.get("options") or {}), **own}}
+
+
+def _main_plan(arguments: Data, planner: Planner) -> Plan:
+    """Which toolkit is the default may differ between hosts, so cudnn_by_toolkit may name that one too."""
+    plan, by_toolkit = planner(arguments), read_by_toolkit(arguments.get("options") or {})
+    entry = by_toolkit.get(plan["toolkits"][0]["series"]) if plan["toolkits"] else None
+    return planner(_with_cudnn(arguments, entry)) if entry else plan
 
 
 def _torch_plans(plan: Plan, arguments: Data, planner: Planner) -> Iterator[tuple[str, Plan]]:
@@ -155,7 +175,11 @@ def _joined(plan: Plan, more: Plan, part: str, place: Data, title: str) -> Plan:
     }
     work = dict(plan["work"])
     if tasks := more["work"].get(part):
-        work[part] = {**work.get(part, {}), "others": [*work.get(part, {}).get("others", ()), tasks]}
+        first = work.get(part, {})
+        others = first.get("others", [])
+        if tasks.get("wheelhouse") in [one.get("wheelhouse") for one in (first, *others) if one.get("wheelhouse")]:
+            tasks = {**tasks, "wheelhouse": None}
+        work[part] = {**first, "others": [*others, tasks]}
     deferred = plan.get("deferred") or more.get("deferred")
     is_held = more.get("deferred") or (plan.get("deferred") and not plan["work"])
     return {
@@ -170,11 +194,12 @@ def _joined(plan: Plan, more: Plan, part: str, place: Data, title: str) -> Plan:
 
 def with_more_libraries(arguments: Data, planner: Planner) -> Plan:
     """Adds `other_cudnn` and `other_torch` to the plan, where there are any."""
-    plan = main = planner(arguments)
+    plan = main = _main_plan(arguments, planner)
     if not main["feasible"] or main.get("no_gpu"):
         return main
     unselected = unselected_parts(arguments)
-    for series, more in _cudnn_plans(main, arguments, planner) if "cudnn" not in unselected else ():
+    for series, toolkit in _further_toolkits(main, arguments).items() if "cudnn" not in unselected else ():
+        more = _cudnn_plan(main, arguments, toolkit, planner)
         plan = _joined(plan, more, "cudnn", {"toolkit": series}, f"For CUDA {series}")
     for path, more in _torch_plans(main, arguments, planner) if "torch" not in unselected else ():
         plan = _joined(plan, more, "torch", {"path": path}, f"In {path}")

@@ -88,11 +88,10 @@ PAIR_RULES: dict[tuple[str, str], tuple[Callable[[Any, Any, Situation], Objectio
 
 def signature(candidate: Candidate) -> Hashable:
     """All that the rules above read, so that the search can judge a whole group of candidates by one of them."""
-    if candidate.installed:
+    if candidate.installed or not candidate.row:
         return candidate
     if isinstance(candidate, Driver):
         return candidate.row.branch, candidate.exact
-    assert candidate.row
     if isinstance(candidate, Toolkit):
         return candidate.cuda, candidate.row.floor_linux, candidate.row.floor_windows
     if isinstance(candidate, Cudnn):

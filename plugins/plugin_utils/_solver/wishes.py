@@ -10,7 +10,7 @@ from .._catalog.tables import Catalog
 from .._errors import InputError, listing
 from .._version import Version, variant_of_cuda, version
 from .host import Host, msc_number
-from .library_options import LibraryOptions, read_library_options
+from .library_options import LibraryOptions, OwnCudnn, read_library_options
 from .spelling import AUTO, Wish, read_choice, read_flag, read_list, read_wish, unknown_version
 
 VARIABLES = {
@@ -147,10 +147,8 @@ def _msvc(value: Any, catalog: Catalog) -> range | None:
     return range(msc_number(typed), msc_number(typed) + 1)
 
 
-def _own_cudnn(wish: Wish, libraries: LibraryOptions) -> Wish:
+def _own_cudnn(wish: Wish, own: OwnCudnn) -> Wish:
     """The user's own file is a demand for the version in it."""
-    own = libraries.own_cudnn
-    assert own
     if own.version and not wish.accepts(own.version):
         raise InputError(f"cudnn_version is {wish}, and cudnn_archive holds cuDNN {own.version}. Remove one of them.")
     number = own.version or wish.version
@@ -187,7 +185,7 @@ def read_wishes(arguments: Mapping[str, Any], host: Host, catalog: Catalog) -> W
         toolkits=_toolkits(given("toolkit"), host, catalog),
         gcc=_tool(given("gcc"), VARIABLES["gcc"], catalog.gcc_releases, 1),
         msvc=_msvc(given("msvc"), catalog),
-        cudnn=_own_cudnn(cudnn, libraries)
+        cudnn=_own_cudnn(cudnn, libraries.own_cudnn)
         if libraries.own_cudnn
         else _checked(cudnn, VARIABLES["cudnn"], cudnn_releases),
         torch=torch,

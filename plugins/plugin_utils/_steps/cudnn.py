@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import posixpath
-from typing import Any
+from typing import Any, cast
 
 from ...module_utils import _paths
+from .._catalog.rows import CudnnRow
 from .._solver.candidates import Cudnn, Situation, Toolkit
 from .._solver.describe import NVIDIA
 from .._solver.host import Host
@@ -24,10 +25,9 @@ def own_download(own: OwnCudnn) -> dict[str, Any]:
 
 
 def _download(cudnn: Cudnn, host: Host, settings: Settings) -> dict[str, Any]:
-    row, own = cudnn.row, read_own_cudnn(settings.options)
+    row, own = cast(CudnnRow, cudnn.row), read_own_cudnn(settings.options)
     if own:
         return {"packages": [], "wheel": None, "archive": own_download(own)}
-    assert row
     if row.on_pypi and (cudnn.source != "archive" or not row.archive):
         tools = python_tools(host)
         wheel = {"name": f"nvidia-cudnn-cu{row.cuda.major}", "version": row.version.text, "python": tools["python"]}

@@ -5,14 +5,12 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
-
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
+from typing import Any, cast
 
 from ...module_utils import _paths
 from ...module_utils._read_torch import COMPANIONS
 from .._errors import InputError
+from .._packaging import Requirement, canonicalize_name
 from .._proof.library_checks import flags_by_card
 from .._solver.candidates import Situation, Torch
 from .._solver.rules import RULES
@@ -75,7 +73,6 @@ def _build_of(torch: Torch, situation: Situation, settings: Settings) -> dict[st
     own, others = _requirements(torch, settings)
     folder = torch.row.index_path if torch.row else torch.variant
     index = f"{settings.mirrors.get('pytorch', PYTORCH)}/whl/{folder}"
-    assert torch.cuda
     return {
         "torch_requirements": list(map(str, own)),
         "requirements": list(map(str, others)),
@@ -84,18 +81,18 @@ def _build_of(torch: Torch, situation: Situation, settings: Settings) -> dict[st
         "torch_index_flags": ["--no-deps"] * (torch.version < (2,)),
         "conda": conda_attempts(torch, own, others[0], _python(torch, situation), situation),
         "cuda": str(torch.cuda),
-        "cards": flags_by_card(situation.host, torch.cuda, situation.catalog),
+        "cards": flags_by_card(situation.host, cast(Version, torch.cuda), situation.catalog),
         "describes": {"version": torch.version.text, "variant": torch.variant, "source": torch.source},
     }
 
 
 def _pip_instead(torch: Torch, situation: Situation) -> Torch | None:
     """The same release, for the same CUDA major and Python. The same build is best, and then the one on PyPI."""
-    assert torch.cuda
     rows = [
         row
         for row in situation.catalog.torch
-        if (row.version, row.platform, row.cuda.major) == (torch.version, situation.host.platform, torch.cuda.major)
+        if (row.version, row.platform) == (torch.version, situation.host.platform)
+        and row.cuda.major == cast(Version, torch.cuda).major
         and situation.wishes.torch.accepts(row.version, row.cuda)
         and python_for(row, situation) == _python(torch, situation)
     ]

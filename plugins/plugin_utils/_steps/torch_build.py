@@ -6,7 +6,7 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from ...module_utils import _paths
 from ...module_utils._read_torch import COMPANIONS
@@ -73,8 +73,7 @@ def _settings(options: Mapping[str, Any]) -> dict[str, str]:
 
 
 def build_recipe(torch: Torch, environment: Mapping[str, Any], situation: Situation) -> dict[str, Any]:
-    host, options, cuda = situation.host, situation.wishes.options, torch.cuda
-    assert cuda
+    host, options, cuda = situation.host, situation.wishes.options, cast(Version, torch.cuda)
     targets = situation.catalog.series[cuda].targets
     architectures = [
         str(one) for one in sorted({target_for(card, targets, cuda) or card.capability for card in host.cards})

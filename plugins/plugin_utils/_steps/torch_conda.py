@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from packaging.requirements import Requirement
-
+from .._packaging import Requirement
 from .._solver.candidates import Situation, Torch
 from .._version import Version
 

@@ -4,6 +4,12 @@ argument_specs:
     short_description: Add cuDNN to the toolkit
     description: Downloads the cuDNN that fits the cards and the toolkit, and merges it into the toolkit's
       root.
+    examples: |
+      - name: Add the newest cuDNN 9 that fits
+        ansible.builtin.include_role:
+          name: gpulab.cuda.cudnn
+        vars:
+          cudnn_version: "9"
     options:
       cudnn_version:
         description: auto, latest, keep, none or a version.
@@ -22,8 +28,7 @@ argument_specs:
         type: raw
         default: ""
       cudnn_by_toolkit:
-        description: By CUDA series, the cuDNN of a toolkit after the first. A version, or version, source, archive
-          and checksum.
+        description: By CUDA series, a toolkit's own cuDNN. A version, or version, source, archive and checksum.
         type: raw
         default: {}
       gpu_mirrors:

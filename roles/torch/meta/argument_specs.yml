@@ -3,6 +3,14 @@ argument_specs:
   main:
     short_description: Install a CUDA build of torch
     description: Builds or adopts environments that ordinary users can run.
+    examples: |
+      - name: Install torch with torchvision, and an older one for a course
+        ansible.builtin.include_role:
+          name: gpulab.cuda.torch
+        vars:
+          torch_packages: [torchvision]
+          torch_environments:
+            - {path: /opt/torch-course, version: "2.5"}
     options:
       torch_version:
         description: auto, latest, keep, none, a version, a build such as "2.7.1+cu126", or a range.

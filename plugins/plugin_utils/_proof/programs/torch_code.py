@@ -4,21 +4,19 @@ import glob
 import os
 import re
 import sys
-from typing import List
-
-import torch
+from typing import Any, List
 
 CUDA_LIBRARY = re.compile(r"lib(cudnn|cublas|cudart|cufft|curand|cusolver|cusparse|nccl)\w*\.so\.(\d+)")
 
 
-def architectures() -> List[str]:
+def architectures(torch: Any) -> List[str]:
     """torch.cuda.get_arch_list() is empty wherever no card answers, and releases before 1.6 have neither."""
     if hasattr(torch._C, "_cuda_getArchFlags"):
         return list((torch._C._cuda_getArchFlags() or "").split())
     return re.findall(r"code=((?:sm|compute)_\d+)", torch.__config__.show())
 
 
-def strangers() -> List[str]:
+def strangers(torch: Any) -> List[str]:
     """Libraries that were loaded from the system although torch has its own."""
     site = os.path.dirname(os.path.dirname(os.path.realpath(torch.__file__)))
     roots = (os.path.realpath(sys.prefix) + os.sep, site + os.sep)
@@ -34,17 +32,19 @@ def strangers() -> List[str]:
 
 
 def main(cards: List[str]) -> None:
+    import torch
+
     if torch.version.cuda is None:
         sys.exit(f"torch {torch.__version__} was built without CUDA")
-    flags = architectures()
-    for name, _, usable in (card.rpartition("=") for card in cards):
+    flags = architectures(torch)
+    for name, _equals, usable in (card.rpartition("=") for card in cards):
         if not set(flags) & set(usable.split(",")):
             sys.exit(f"torch {torch.__version__} has code for {' '.join(flags)}, and none of it runs on the {name}")
     cudnn = torch.backends.cudnn.version()
     if not cudnn:
         sys.exit(f"torch {torch.__version__} has no cuDNN")
-    if strangers():
-        sys.exit(f"torch {torch.__version__} has its own CUDA libraries, and loads {', '.join(strangers())}")
+    if strangers(torch):
+        sys.exit(f"torch {torch.__version__} has its own CUDA libraries, and loads {', '.join(strangers(torch))}")
     print(f"torch {torch.__version__} with cuDNN {cudnn} has code for {' '.join(flags)}")
 
 

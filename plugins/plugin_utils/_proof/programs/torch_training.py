@@ -1,22 +1,20 @@
 """Trains a small convolution on every card, through cuDNN, and checks that the loss falls."""
 
 import sys
-from typing import Tuple
-
-import torch
+from typing import Any, Tuple
 
 STEPS = 30
 
 
-def train(device: torch.device) -> Tuple[float, float]:
+def train(torch: Any, device: Any) -> Tuple[float, float]:
     """The loss at the first step and at the last, learning a filter that is known to exist."""
     torch.manual_seed(0)
     images = torch.randn(16, 3, 32, 32).to(device)
-    teacher, student = (torch.nn.Conv2d(3, 8, 3).to(device) for _ in range(2))
+    teacher, student = (torch.nn.Conv2d(3, 8, 3).to(device) for _model in range(2))
     wanted = teacher(images).detach()
     optimiser = torch.optim.SGD(student.parameters(), lr=0.5)
     losses = []
-    for _ in range(STEPS):
+    for _step in range(STEPS):
         optimiser.zero_grad()
         loss = torch.nn.functional.mse_loss(student(images), wanted)
         loss.backward()
@@ -26,6 +24,8 @@ def train(device: torch.device) -> Tuple[float, float]:
 
 
 def main() -> None:
+    import torch
+
     try:
         torch.cuda.init()
     except (AssertionError, RuntimeError) as error:
@@ -34,7 +34,7 @@ def main() -> None:
         device, name = torch.device("cuda", index), torch.cuda.get_device_name(index)
         if not torch.backends.cudnn.is_acceptable(torch.zeros(1, device=device)):
             sys.exit(f"torch would not use cuDNN on the {name}")
-        first, last = train(device)
+        first, last = train(torch, device)
         if not last < first / 2:
             sys.exit(f"on the {name} the loss went from {first:.4f} to {last:.4f}, and should have fallen")
         used = torch.cuda.max_memory_allocated(device) / 2**20
