@@ -67,3 +67,23 @@ def test_a_file_for_another_cuda_is_a_conflict(rtx3090):
 def test_what_cannot_be_used_is_named(rtx3090, options, wishes, message):
     with pytest.raises(InputError, match=message):
         plan(rtx3090, options, **wishes)
+
+
+def versions(result):
+    entries = [{"toolkit": result["toolkits"][0]["series"], **result["cudnn"]}, *result["other_cudnn"]]
+    return {entry["toolkit"]: entry["version"] for entry in entries}
+
+
+@pytest.mark.parametrize(
+    ("wish", "by_toolkit", "expected"),
+    [
+        ("9.1.0", {}, ("9.1.0.70", "9.1.0.70")),
+        ("9.12", {}, ("9.12.0.46", "9.10.2.21")),
+        ("auto", "{11.8: 8.9.6, CUDA 12.4: {version: 9.1.0}, 10.2: 7}", ("9.1.0.70", "8.9.6.50")),
+    ],
+)
+def test_each_toolkit_gets_the_wish_if_it_fits_or_else_its_own(rtx3090, wish, by_toolkit, expected):
+    add_toolkit(rtx3090, "12.4")
+    result = plan(rtx3090, {"cudnn_by_toolkit": by_toolkit}, toolkit=["12.4", "11.8"], cudnn=wish)
+    assert versions(result) == dict(zip(("12.4", "11.8"), expected, strict=True))
+    assert result["work"]["cudnn"]["others"][0]["dest"] == "/usr/local/cuda-11.8"

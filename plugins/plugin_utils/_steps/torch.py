@@ -99,11 +99,7 @@ def _pip_instead(torch: Torch, situation: Situation) -> Torch | None:
     builds = [
         Torch(row, row.version, row.cuda, one) for row in rows for one in ("pypi", "pytorch") if one in row.sources
     ]
-    fitting = [
-        build
-        for build in builds
-        if not any(objection.certain for rule in RULES["torch"] for objection in rule(build, situation))
-    ]
+    fitting = [build for build in builds if not any(one for rule in RULES["torch"] for one in rule(build, situation))]
     return max(fitting, key=lambda build: (build.cuda == torch.cuda, build.source == "pypi"), default=None)
 
 
