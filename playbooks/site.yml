@@ -7,6 +7,9 @@
 - name: Act
   ansible.builtin.import_playbook: stages/act.yml
 
+- name: Roll driver changes out
+  ansible.builtin.import_playbook: stages/roll_out.yml
+
 - name: Prove and report
   ansible.builtin.import_playbook: stages/report.yml
   vars:

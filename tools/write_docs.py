@@ -41,7 +41,18 @@ def generations() -> str:
 
 def variables() -> str:
     sections, seen = [], {"gpu_mirrors"}
-    for role in ("nvidia_driver", "cuda_toolkit", "cudnn", "cuda_env", "torch", "gpu_plan", "gpu_verify", "gpu_report"):
+    for role in (
+        "nvidia_driver",
+        "cuda_toolkit",
+        "cudnn",
+        "cuda_env",
+        "torch",
+        "container_toolkit",
+        "cuda_purge",
+        "gpu_plan",
+        "gpu_verify",
+        "gpu_report",
+    ):
         spec = yaml.safe_load((CHECKOUT / f"roles/{role}/meta/argument_specs.yml").read_text())["argument_specs"][
             "main"
         ]
@@ -56,7 +67,8 @@ def variables() -> str:
         ]
     introduction = (
         "Each role also works alone, with `become: true`: it then observes the host and decides for its own part.\n"
-        "Null or empty means the default. In the playbooks, the extra variable `gpu_hosts` (`all`) chooses the hosts."
+        "Null or empty means the default. In the playbooks, the extra variable `gpu_hosts` (`all`) chooses the hosts,\n"
+        "and `gpu_serial` and `gpu_max_failures` pace [a driver change](upgrading.md#across-a-lab)."
     )
     return "\n\n".join([f"{NOTICE}\n# Roles and variables", introduction, *sections]) + "\n"
 

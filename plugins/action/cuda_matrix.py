@@ -1,13 +1,17 @@
 """cuda_matrix runs on the controller alone."""
 
+from collections.abc import Mapping
+
 from ansible.utils.display import Display
 
 from ..plugin_utils._action import Action, Arguments, Result, Variables, refuse_unknown
 from ..plugin_utils._report.terminal import tell_plan
 from ..plugin_utils._request import complete
+from ..plugin_utils._run import PATIENCE_SECONDS, rival, this_run
 from ..plugin_utils._solver.plan import make_plan
 from ..plugin_utils._solver.spelling import read_choice
 from ..plugin_utils._solver.wishes import VARIABLES
+from ..plugin_utils._steps.settings import read_settings
 
 HOST = ("host", "cards", "os", "assume_cards", "catalog")
 INSTALLING = (
@@ -19,6 +23,10 @@ INSTALLING = (
     "mirrors",
     "options",
     "unsupported",
+    "stack_options",
+    "done",
+    "held",
+    "purge",
 )
 FLEET = ("lock_file", "lock_host", "lock_update", "uniform")
 
@@ -30,7 +38,13 @@ class ActionModule(Action):
         arguments = {**(arguments.pop("request", None) or {}), **arguments}
         refuse_unknown(arguments, self.OPTIONS, "cuda_matrix")
         explain = read_choice(arguments.get("explain"), "explain", ("never", "changes", "always"))
-        plan = make_plan(complete(arguments, variables))
+        arguments = complete(arguments, variables)
+        facts = arguments["host"] if isinstance(arguments["host"], Mapping) else {}
+        claim, run = (facts.get("managed") or {}).get("claim") or {}, this_run()
+        plan = make_plan({**arguments, "run": run, "rival": rival(claim, run)})
+        if plan["work"] and claim:
+            patience = PATIENCE_SECONDS + read_settings(arguments).stack.busy_wait
+            plan["claim"] = {"run": {**run, "patience": patience}, "seen": (claim.get("run") or {}).get("id")}
         if not plan["feasible"]:
             return {
                 "failed": True,

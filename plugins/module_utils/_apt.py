@@ -1,30 +1,25 @@
-"""Private: one apt transaction: simulated, refused if it does more than was planned, and undone if it fails."""
+"""Private: apt and dpkg, as a package manager for the transactions."""
 
 import os
 import re
+import shutil
 import tempfile
-import time
-from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set
+from typing import Dict, List, Mapping, Optional, Sequence, Set
 
 from . import _paths
+from ._apt_repositories import add_repository
 from ._apt_sources import components_drop_in
-from ._dpkg import DRIVER_SOURCES, Database, source_of, stanzas
+from ._dpkg import PRESENT, Database, stanzas
 from ._errors import HostError
-from ._machine import Machine, write_atomically
+from ._machine import require_space, write_atomically
+from ._manager import Change, Manager, Repository, Request
 from ._process import Outcome
 from ._read_system import read_os
 
-ENVIRONMENT = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1", "APT_LISTCHANGES_FRONTEND": "none"}
-LOCK_SECONDS = 600
-APT_GET = ["apt-get", "--yes", "--quiet", "--no-install-recommends", "-o", "Acquire::Retries=3"]
-APT_GET += ["-o", f"DPkg::Lock::Timeout={LOCK_SECONDS}", "-o", "APT::Get::AutomaticRemove=false"]
-APT_GET += [f"-oDpkg::Options::=--force-{choice}" for choice in ("confdef", "confold", "confmiss")]
-
-
-class Change(NamedTuple):
-    package: str
-    old: Optional[str]
-    new: Optional[str]
+KEEP_SETTINGS = [f"--force-{choice}" for choice in ("confdef", "confold", "confmiss")]
+DRIVERS = "/^(lib)?nvidia-/ /^libnv(cuvid|optix|sdm)/ /^lib(cuda1|cudadebugger1|xnvctrl)/ /^cuda-drivers/ /-nvidia/"
+OTHER_ORIGINS = {"nvidia": ("Ubuntu", "Debian", "LP-PPA-*", "pop-os-release"), "distro": ("NVIDIA",)}
+NVIDIA_PLACE = re.compile(r"/cuda/repos/|/var/(cuda|nvidia-driver|cudnn)-\S*repo-")
 
 
 def parse_simulation(output: str) -> List[Change]:
@@ -32,50 +27,136 @@ def parse_simulation(output: str) -> List[Change]:
     return [Change(name, old or None, new if verb == "Inst" else None) for verb, name, old, new in lines]
 
 
-def unplanned(changes: Sequence[Change], sources: Mapping[str, str], driver: Optional[str]) -> List[str]:
-    """`driver` is the branch or version whose packages may be added; None allows none."""
-    found = []
-    for package, old, new in changes:
-        if new is None:
-            found.append(f"remove {package}")
-        elif DRIVER_SOURCES.fullmatch(sources.get(package.split(":")[0], "")):
-            if old and old.split("-")[0] != new.split("-")[0]:
-                found.append(f"change the installed driver's {package} from {old} to {new}")
-            elif not old and not (driver and re.match(re.escape(driver) + r"\D", new)):
-                found.append(f"add {package} {new}, which is not of the planned driver ({driver or 'none'})")
-    return found
+def _pin(packages: str, pin: str, priority: int) -> str:
+    return f"Package: {packages}\nPin: {pin}\nPin-Priority: {priority}\n\n"
 
 
-class Apt:
-    def __init__(self, machine: Machine, driver: Optional[str]) -> None:
-        self._machine = machine
-        self._driver = driver
+def vendor_preferences(with_drivers: bool) -> str:
+    """With another driver, NVIDIA's repository only adds what the host's own sources lack."""
+    ours = "release o=NVIDIA"
+    others = _pin("/^(lib)?nvidia-container/", ours, 100) + _pin(DRIVERS, ours, -1) + _pin("nsight-*", ours, 600)
+    return _paths.NOTICE + (_pin("*", ours, 600) if with_drivers else others + _pin("*", ours, 100))
 
-    def _run(self, *command: str) -> Outcome:
-        return self._machine.run(command, None, ENVIRONMENT)
+
+class Apt(Manager):
+    NAME = "apt"
+    ENVIRONMENT = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1", "APT_LISTCHANGES_FRONTEND": "none"}  # noqa: RUF012
+    LOCK_FILES = (
+        "/var/lib/dpkg/lock-frontend",
+        "/var/lib/dpkg/lock",
+        "/var/lib/apt/lists/lock",
+        "/var/cache/apt/archives/lock",
+    )
+    _pins: Optional[str] = None
+
+    def _apt_get(self, *arguments: str, folder: str = "/") -> Outcome:
+        settings = [
+            "Acquire::Retries=3",
+            f"DPkg::Lock::Timeout={self.lock_seconds:.0f}",
+            "APT::Get::AutomaticRemove=false",
+        ]
+        settings += [f"Dpkg::Options::={choice}" for choice in KEEP_SETTINGS]
+        settings += [f"Dir::Etc::Preferences={self._pins}"] if self._pins else []
+        self.wait_for_lock()
+        options = ["--yes", "--quiet", "--no-install-recommends", *(f"-o{setting}" for setting in settings)]
+        return self.run("apt-get", *options, *arguments, folder=folder)
+
+    def _statuses(self) -> Dict[str, List[str]]:
+        native = ("all", self.run("dpkg", "--print-architecture").stdout.strip() or "amd64")
+        return {
+            entry["package"] + ("" if entry.get("architecture", "all") in native else ":" + entry["architecture"]): [
+                *entry["status"].split(),
+                entry.get("version", ""),
+            ]
+            for entry in stanzas(self.machine.read("/var/lib/dpkg/status") or "")
+            if "status" in entry
+        }
+
+    def installed(self) -> Dict[str, str]:
+        gone = ("not-installed", "config-files")
+        return {
+            name: version for name, (_wanted, _flag, state, version) in self._statuses().items() if state not in gone
+        }
+
+    def leftover_settings(self) -> Set[str]:
+        return {name for name, status in self._statuses().items() if status[2] == "config-files"}
+
+    def unfinished(self) -> Set[str]:
+        settled = ("not-installed", "config-files", *PRESENT)
+        return {name for name, status in self._statuses().items() if status[2] not in settled}
+
+    def holds(self) -> Set[str]:
+        return {name for name, status in self._statuses().items() if status[0] == "hold"}
+
+    def set_holds(self, names: Sequence[str], held: bool) -> None:
+        if names:
+            self.wait_for_lock()
+            self.must("change apt's holds", "apt-mark", "hold" if held else "unhold", *names)
+
+    def keep(self, names: Sequence[str]) -> None:
+        self.run("apt-mark", "manual", *names)
 
     def add_components(self, wanted: Sequence[str]) -> bool:
-        text = components_drop_in(self._machine, read_os(self._machine)["codename"] or "", wanted)
-        if text == (self._machine.read(_paths.APT_COMPONENTS) or ""):
-            return False
-        path = self._machine.root + _paths.APT_COMPONENTS
-        if text:
-            write_atomically(path, text)
-        else:
-            os.unlink(path)
-        return True
+        text = components_drop_in(self.machine, read_os(self.machine)["archive_codename"] or "", wanted)
+        return self.machine.write(_paths.APT_COMPONENTS, text) if text else self.machine.remove(_paths.APT_COMPONENTS)
 
-    def update(self) -> Optional[str]:
-        """Returns what went wrong. Someone else's broken source need not stop us: the simulation decides."""
-        deadline = time.monotonic() + LOCK_SECONDS
-        while True:
-            outcome = self._run(*APT_GET, "update")
-            if "Could not get lock" not in outcome.stderr or time.monotonic() > deadline:
-                return outcome.stderr.strip() or None
-            time.sleep(5)
+    def add_repository(self, repository: Repository) -> bool:
+        return add_repository(self.machine, repository)
+
+    def admit_vendor_drivers(self, admitted: Optional[bool]) -> bool:
+        is_ours = self.machine.exists(_paths.APT_NVIDIA) or bool(self.machine.glob("/var/cuda-repo-*-local"))
+        is_ranked = self.machine.exists(_paths.APT_PREFERENCES)
+        if (admitted is None and is_ranked) or not (is_ours or is_ranked):
+            return False
+        return self.machine.write(_paths.APT_PREFERENCES, vendor_preferences(bool(admitted)))
+
+    def add_local_repository(self, path: str) -> str:
+        name = self.must(f"read {path}", "dpkg-deb", "--field", path, "Package").strip()
+        self.wait_for_lock()
+        self.must(f"install {path}", "dpkg", "--install", *KEEP_SETTINGS, path)
+        files = self.run("dpkg", "--listfiles", name).stdout.splitlines()
+        keyrings = [file for file in files if file.startswith("/var/") and file.endswith("-keyring.gpg")]
+        for keyring in keyrings:
+            shutil.copyfile(keyring, "/usr/share/keyrings/" + os.path.basename(keyring))
+        for old_key in [] if keyrings else [file for file in files if file.endswith(".pub")]:
+            shutil.copyfile(old_key, f"/etc/apt/trusted.gpg.d/gpulab-{name}.asc")
+        return name
+
+    def refresh(self) -> Optional[str]:
+        return self._apt_get("update").stderr.strip() or None
+
+    def offered(self, names: Sequence[str], origin: Optional[str] = None) -> Dict[str, List[str]]:
+        found: Dict[str, List[str]] = {}
+        table = self.run("apt-cache", "madison", *names).stdout
+        for name, version, place in re.findall(r"^\s*(\S+) \|\s*(\S+) \| (.*) Packages$", table, re.M):
+            if origin is None or bool(NVIDIA_PLACE.search(place)) == (origin == "nvidia"):
+                found.setdefault(name, []).append(version)
+        return found
+
+    def requirements(self, packages: Mapping[str, str]) -> Dict[str, str]:
+        shown = self.run("apt-cache", "show", *(f"{name}={version}" for name, version in packages.items())).stdout
+        return dict(
+            re.findall(r"([^\s,]+) \(>?= ([^)]+)\)", ",".join(one.get("depends", "") for one in stanzas(shown)))
+        )
+
+    def choose_driver(self, release: str, origin: Optional[str]) -> None:
+        """apt takes a dependency only at its candidate version. The first matching pin of this file decides that."""
+        self.close()
+        pins = [_pin(DRIVERS, f"release o={other}", 100) for other in OTHER_ORIGINS.get(origin or "", ())]
+        pins += [_pin(DRIVERS, f"version {release}{'-' if '.' in release else '.'}*", 1001)]
+        # Takes back vendor_preferences for the packages of NVIDIA's that have no driver version.
+        pins += [_pin(DRIVERS, "release o=NVIDIA", 500)] if origin == "nvidia" else []
+        handle, self._pins = tempfile.mkstemp(prefix="gpulab-pins-")
+        with open(handle, "w", encoding="utf-8") as file:
+            file.write("".join(pins) + (self.machine.read("/etc/apt/preferences") or ""))
+
+    def close(self) -> None:
+        if self._pins:
+            os.unlink(self._pins)
+        self._pins = None
 
     def install_placeholder(self, name: str, provides: Sequence[str]) -> bool:
-        if name in Database(self._machine).packages:
+        if name in self.installed():
             return False
         with tempfile.TemporaryDirectory() as folder:
             os.chmod(folder, 0o755)
@@ -84,86 +165,88 @@ class Apt:
                 f"Package: {name}\nVersion: 1\nArchitecture: all\nMaintainer: gpulab.cuda\n"
                 f"Provides: {', '.join(provides)}\nDescription: keeps CUDA from pulling in another driver\n",
             )
-            built = self._run("dpkg-deb", "--build", folder + "/package", folder + "/package.deb")
-            outcome = self._run(*APT_GET, "--no-remove", "install", folder + "/package.deb") if built.rc == 0 else built
-            # apt does nothing while a dependency is unmet, and this package may be the very one that is missing.
-            if outcome.rc != 0 and "Unmet dependencies" in outcome.tail(50):
-                outcome = self._run("dpkg", "--install", folder + "/package.deb")
-        if outcome.rc != 0:
-            raise HostError(f"Could not install the placeholder package {name}:\n{outcome.tail()}")
+            self.must(f"build the package {name}", "dpkg-deb", "--build", folder + "/package", folder + "/package.deb")
+            self.wait_for_lock()
+            # Not apt, which does nothing while a dependency is unmet: this may be the very one that is missing.
+            self.must(f"install the placeholder package {name}", "dpkg", "--install", folder + "/package.deb")
         return True
 
-    def _simulate(self, *arguments: str) -> List[Change]:
-        outcome = self._run(*APT_GET, "--simulate", *arguments)
+    def _words(self, request: Request) -> List[str]:
+        words = ["install", *["--reinstall"] * request.reinstall, *["--fix-broken"] * request.mend]
+        words += ["--allow-downgrades"] if request.may_remove else []
+        words += [f"{name}={version}" if version else name for name, version in request.install.items()]
+        # All is named: left to itself, apt would fill a gap with the default driver branch.
+        words += Database(self.machine).lost_dependencies() if request.mend else []
+        return words + [f"{name}-" for name in request.remove]
+
+    def simulate(self, request: Request) -> List[Change]:
+        words = self._words(request)
+        outcome = self._apt_get("--simulate", "--allow-downgrades", *words)
         if outcome.rc != 0:
             gone = re.search(r"(?:Unable to locate package|Package ')\s*(linux-headers-[^\s']+)", outcome.stderr)
             advice = f"\nThe archive has no {gone.group(1)}: upgrade the kernel, reboot, and run again." if gone else ""
             if not gone and re.search("Unable to locate|no installation candidate", outcome.stderr):
-                advice = "\nThe host's apt sources need a Debian mirror with main, contrib and non-free."
-            raise HostError(f"apt cannot {' '.join(arguments)}. No package was changed.\n{outcome.tail()}{advice}")
-        changes = parse_simulation(outcome.stdout)
-        shown = self._run("apt-cache", "show", *(change.package for change in changes)).stdout if changes else ""
-        extras = unplanned(changes, {entry["package"]: source_of(entry) for entry in stanzas(shown)}, self._driver)
-        if extras:
-            raise HostError(
-                f"apt would also {'; '.join(extras[:5])}. That was not planned, so no package was changed. "
-                f"See it with: apt-get --simulate --no-install-recommends {' '.join(arguments)}"
-            )
-        return changes
+                advice = "\nThe host's apt sources need a mirror of the distribution with all its components."
+            raise HostError(f"apt cannot {' '.join(words)}. No package was changed.\n{outcome.tail()}{advice}")
+        return parse_simulation(outcome.stdout)
 
-    def _build_log(self, output: str) -> str:
-        log = re.search(r"Consult (\S+make\.log)", output)
-        lines = (self._machine.read(log.group(1)) or "").splitlines() if log else []
-        decisive = [line for line in lines if re.search(r"error\b|\*\*\*", line, re.I)][:6] or lines[-6:]
-        return "\nThe module's build log says:\n" + "\n".join(decisive) if lines else ""
+    def require_room(self, changes: Sequence[Change]) -> None:
+        """apt checks only the room for its downloads, and dpkg stops halfway on a full disk."""
+        added = [f"{change.package}={change.new}" for change in changes if change.new and not change.old]
+        needs = {"/usr": 0, "/usr/local": 0}
+        for entry in stanzas(self.run("apt-cache", "show", *added).stdout if added else ""):
+            place = "/usr/local" if re.search(r"-\d+-\d+$", entry["package"]) else "/usr"
+            needs[place] += int(entry.get("installed-size", 0)) << 10
+        for place, size in needs.items():
+            shares_a_disk = os.stat("/usr").st_dev == os.stat("/usr/local").st_dev
+            require_space(place, sum(needs.values()) if shares_a_disk else size, "the packages")
 
-    def _undo(self, changes: Sequence[Change], configured: Set[str]) -> str:
-        """`configured` packages had left their settings behind before, and keep them."""
-        present = Database(self._machine).packages
-        added = [change.package for change in changes if not change.old and change.package.split(":")[0] in present]
-        if not added:
-            return "No package was added."
-        removals = parse_simulation(self._run(*APT_GET, "--simulate", "remove", *added).stdout)
-        if all(change.package in added for change in removals) and self._run(*APT_GET, "remove", *added).rc == 0:
-            self._run("dpkg", "--purge", *(name for name in added if name not in configured))
-            return f"The {len(added)} packages that were added have been removed again."
-        return f"These packages were added and could not be removed again: {' '.join(added)}"
-
-    def _transact(self, *arguments: str) -> List[Change]:
-        changes, configured = self._simulate(*arguments), Database(self._machine).configured
-        outcome = self._run(*APT_GET, "--no-remove", *arguments)
+    def _get(self, *words: str) -> Outcome:
+        outcome = self._apt_get(*words)
         if "dpkg was interrupted" in outcome.stderr:
-            self._run("dpkg", "--force-confold", "--configure", "--pending")
-            changes = self._simulate(*arguments)
-            outcome = self._run(*APT_GET, "--no-remove", *arguments)
+            self.run("dpkg", *KEEP_SETTINGS, "--configure", "--pending")
+            return self._apt_get(*words)
+        return outcome
+
+    def download(self, request: Request) -> Outcome:
+        return self._get("--download-only", *self._words(request))
+
+    def apply(self, request: Request) -> Outcome:
+        return self._get(*["--no-remove"] * (not request.may_remove), *self._words(request))
+
+    def removal(self, names: Sequence[str]) -> List[str]:
+        outcome = self._apt_get("--simulate", "--ignore-hold", "--allow-change-held-packages", "remove", *names)
         if outcome.rc != 0:
-            build_log = self._build_log(outcome.stdout + outcome.stderr)
-            raise HostError(
-                f"apt failed. {self._undo(changes, configured)}{build_log}\napt ended with:\n{outcome.tail(8)}"
-            )
-        return changes
+            raise HostError(f"apt cannot remove {' '.join(names)}:\n{outcome.tail()}")
+        return [change.package for change in parse_simulation(outcome.stdout)]
 
-    def install(self, packages: Sequence[str], reinstall: Sequence[str], mend: bool) -> List[Change]:
-        changes: List[Change] = []
-        if mend:
-            # All is named: left to itself, apt would fill a gap with the default driver branch.
-            named = [*packages, *Database(self._machine).lost_dependencies()]
-            changes += self._transact("--fix-broken", "install", *named)
-        if reinstall:
-            changes += self._transact("install", "--reinstall", *reinstall)
-        if packages:
-            changes += self._transact("install", *packages)
-        return changes
+    def remove(self, names: Sequence[str], keep_settings: Sequence[str] = ()) -> Outcome:
+        present = [name for name in names if name in self.installed()] if names else []
+        outcome = self._get("--allow-change-held-packages", "remove", *present) if present else Outcome(0, "", "")
+        settings = sorted(self.leftover_settings() & set(names) - set(keep_settings))
+        return self.run("dpkg", "--purge", *settings) if settings and outcome.rc == 0 else outcome
 
+    def save_package(self, name: str, version: str, folder: str) -> None:
+        """Distributions drop a version once it is superseded, so the installed files may be all that is left."""
+        cached = f"/var/cache/apt/archives/{name}_{version.replace(':', '%3a')}_*.deb"
+        for path in self.machine.glob(cached)[:1]:
+            shutil.copy(path, folder)
+        if (
+            os.listdir(folder)
+            or self._apt_get("-oAPT::Sandbox::User=root", "download", f"{name}={version}", folder=folder).rc == 0
+        ):
+            return
+        if not self.machine.which("dpkg-repack"):
+            self._get("--no-remove", "install", "dpkg-repack")
+        self.run("dpkg-repack", "--tag=none", "-d=-Znone", name, folder=folder)
 
-def apply_transaction(machine: Machine, options: Mapping[str, Any]) -> Dict[str, Any]:
-    apt = Apt(machine, options["driver"])
-    changed = bool(options["components"]) and apt.add_components(options["components"])
-    update_trouble = apt.update()
-    try:
-        if options["placeholder"]:
-            changed |= apt.install_placeholder(options["placeholder"]["name"], options["placeholder"]["provides"])
-        changes = apt.install(options["packages"], options["reinstall"], options["mend"])
-    except HostError as error:
-        raise HostError(f"{error}\napt-get update said:\n{update_trouble}" if update_trouble else str(error)) from error
-    return {"changed": changed or bool(changes), "installed": sorted({change.package for change in changes})}
+    def restore(self, files: Sequence[str], remove: Sequence[str]) -> Outcome:
+        self.wait_for_lock()
+        if remove:
+            self.run("dpkg", "--purge", "--force-depends", "--force-remove-reinstreq", *remove)
+        # dpkg does not order them, so a package with a Pre-Depends may get in only at the next pass.
+        for _pass in range(3 if files else 0):
+            if self.run("dpkg", "--install", *KEEP_SETTINGS, *files).rc == 0:
+                break
+        outcome = self.run("dpkg", *KEEP_SETTINGS, "--configure", "--pending")
+        return self._apt_get("check") if outcome.rc == 0 else outcome

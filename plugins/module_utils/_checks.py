@@ -35,7 +35,14 @@ def _folder_that_runs_programs() -> str:
 
 
 def _run_check(check: Check, user: pwd.struct_passwd, folder: str, timeout: float) -> Dict[str, str]:
-    environment = {"HOME": folder, "TMPDIR": folder, "USER": user.pw_name, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+    # Only root may talk to a container engine, and it gets its own settings, for registries and proxies.
+    user = pwd.getpwuid(os.geteuid()) if check.get("privileged") else user
+    environment = {
+        "HOME": user.pw_dir if check.get("privileged") else folder,
+        "TMPDIR": folder,
+        "USER": user.pw_name,
+        "CUDA_DEVICE_ORDER": "PCI_BUS_ID",
+    }
     detail = check.get("success", "")
     for program, *arguments in check["commands"]:
         command = [sys.executable if program == HOST_PYTHON else program, *arguments]

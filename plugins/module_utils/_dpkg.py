@@ -4,13 +4,14 @@ import re
 from typing import Any, Dict, Iterator, List, Optional, Set
 
 from ._machine import Machine
+from ._package_names import CUDNN_LIBRARY, OF_INTEREST, driver_release, toolkit_series
 
 Stanza = Dict[str, str]
 
 DRIVER_SOURCES = re.compile(r"nvidia-(graphics-drivers|open-gpu-kernel-modules).*")
 DRIVER_HELPERS = re.compile(r"dkms|glx-alternatives|nvidia-(support|modprobe|persistenced)")
+DISTRO_TOOLKIT = "nvidia-cuda-toolkit"
 TOOLKIT_SOURCES = re.compile(r"nvidia-cuda-toolkit|libcudacxx|cccl|cub|libthrust|gpulab-cuda-.*")
-OF_INTEREST = re.compile(r".*(nvidia|cuda|cudnn).*|linux-(image|headers)-.*|g\+\+(-\d+)?|python3(\.\d+)?-venv|zlib1g")
 # Small installs leave these out on purpose.
 OPTIONAL_FILES = re.compile(r"/usr/share/(doc|man|info|locale|lintian|bug)/")
 PRESENT = ("installed", "triggers-pending", "triggers-awaited")
@@ -37,11 +38,21 @@ def _dependencies(package: Stanza) -> List[List[str]]:
 
 def _part(package: Stanza, kernel: str) -> Optional[str]:
     name, source = package["package"], source_of(package)
-    if DRIVER_SOURCES.fullmatch(source) or DRIVER_HELPERS.fullmatch(source):
+    if (
+        DRIVER_SOURCES.fullmatch(source)
+        or DRIVER_HELPERS.fullmatch(source)
+        or driver_release(name, package.get("version", ""))
+    ):
         return "driver"
+    if CUDNN_LIBRARY.fullmatch(name):
+        return "cudnn"
     if re.match(r"linux-(headers|kbuild)-" + re.escape(".".join(kernel.split(".")[:2])), name):
-        return "driver" if name.endswith(kernel) or not re.search(r"-(amd64|arm64)$", name) else None
-    return "toolkit" if TOOLKIT_SOURCES.fullmatch(source) or re.fullmatch(r"(g\+\+|gcc)(-\d+)?", name) else None
+        return "driver" if name.endswith(kernel) or re.search(r"kbuild|-common$", name) else None
+    return (
+        "toolkit"
+        if TOOLKIT_SOURCES.fullmatch(source) or toolkit_series(name) or re.fullmatch(r"(g\+\+|gcc)(-\d+)?", name)
+        else None
+    )
 
 
 class Database:
@@ -91,7 +102,7 @@ class Database:
 
     def damage(self, kernel: str) -> List[Dict[str, Any]]:
         found = []
-        seen: Dict[str, Set[str]] = {"driver": set(), "toolkit": set()}
+        seen: Dict[str, Set[str]] = {"driver": set(), "toolkit": set(), "cudnn": set()}
         for name, package in sorted(self.packages.items()):
             part = _part(package, kernel)
             if part is None:
@@ -108,11 +119,37 @@ class Database:
         return found
 
 
-def read_packages(machine: Machine, kernel: str) -> Dict[str, Any]:
+def _nvidias_files(machine: Machine) -> Set[str]:
+    """NVIDIA's older packages for Ubuntu name Ubuntu as their maintainer, so only its index tells them apart."""
+    lists = machine.glob("/var/lib/apt/lists/*_cuda_repos_*_Packages") + machine.glob(
+        "/var/lib/apt/lists/_var_*-repo-*_Packages"
+    )
+    return {
+        file
+        for path in lists
+        for file in re.findall(r"^Filename: (?:\./)?(\S+)_\w+\.deb$", machine.read(path) or "", re.M)
+    }
+
+
+def read_dpkg_packages(machine: Machine, kernel: str) -> Dict[str, Any]:
     database = Database(machine)
-    packages = {
-        name: {"version": entry["version"], "by_nvidia": "nvidia.com" in entry.get("maintainer", "")}
+    relevant = {
+        name: entry
         for name, entry in database.packages.items()
-        if OF_INTEREST.fullmatch(name)
+        if OF_INTEREST.fullmatch(name) or toolkit_series(name) or source_of(entry) == DISTRO_TOOLKIT
+    }
+    in_doubt = any(
+        driver_release(name, entry["version"]) and entry["version"].endswith("-0ubuntu1")
+        for name, entry in relevant.items()
+    )
+    listed = _nvidias_files(machine) if in_doubt else set()
+    packages = {
+        name: {
+            "version": entry["version"],
+            "by_nvidia": "nvidia.com" in entry.get("maintainer", "") or f"{name}_{entry['version']}" in listed,
+            "of_toolkit": source_of(entry) == DISTRO_TOOLKIT or name.startswith("gpulab-cuda-"),
+            "held": entry["status"].startswith("hold "),
+        }
+        for name, entry in relevant.items()
     }
     return {"packages": packages, "damaged_packages": database.damage(kernel)}

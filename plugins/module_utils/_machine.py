@@ -8,8 +8,9 @@ import os
 import shutil
 import stat
 import tempfile
-from typing import Any, Callable, Dict, List, Optional
+from typing import Any, Callable, Dict, List, Optional, Union
 
+from ._errors import HostError
 from ._process import SYSTEM_PATH, Outcome, run_program
 
 
@@ -25,6 +26,26 @@ class Machine:
                 return file.read()
         except OSError:
             return None
+
+    def content(self, path: str, size: int = -1) -> Optional[bytes]:
+        try:
+            with open(self.root + path, "rb") as file:
+                return file.read(size)
+        except OSError:
+            return None
+
+    def write(self, path: str, text: str) -> bool:
+        """Whether the file has changed."""
+        changed = self.read(path) != text
+        if changed:
+            write_atomically(self.root + path, text)
+        return changed
+
+    def remove(self, path: str) -> bool:
+        there = os.path.lexists(self.root + path)
+        if there:
+            os.unlink(self.root + path)
+        return there
 
     def line(self, path: str) -> str:
         return (self.read(path) or "").strip()
@@ -75,16 +96,34 @@ class Machine:
         return self._stamp.hexdigest()
 
 
-def write_atomically(path: str, text: str) -> None:
+def free_bytes(path: str) -> int:
+    while not os.path.exists(path):
+        path = os.path.dirname(path)
+    status = os.statvfs(path)
+    return status.f_bavail * status.f_frsize
+
+
+def require_space(path: str, size: int, what: str) -> None:
+    if size and free_bytes(path) < size + size // 20:
+        raise HostError(
+            f"The disk of {path} has {free_bytes(path) >> 20} MB free, too little for {what} ({size >> 20 or 1} MB). "
+            "Free some space there, and run again."
+        )
+
+
+def write_atomically(path: str, text: Union[str, bytes], like: Optional[os.stat_result] = None) -> None:
+    """`like` gives the mode and the owner."""
     folder = os.path.dirname(path)
     os.makedirs(folder, mode=0o755, exist_ok=True)
     handle, temporary = tempfile.mkstemp(dir=folder, prefix=".gpulab-")
     try:
-        with open(handle, "w", encoding="utf-8") as file:
-            file.write(text)
+        with open(handle, "wb") as file:
+            file.write(text.encode() if isinstance(text, str) else text)
             file.flush()
             os.fsync(handle)
-        os.chmod(temporary, 0o644)
+        os.chmod(temporary, stat.S_IMODE(like.st_mode) if like else 0o644)
+        if like:
+            os.chown(temporary, like.st_uid, like.st_gid)
         os.replace(temporary, path)
     finally:
         with contextlib.suppress(FileNotFoundError):

@@ -1,15 +1,59 @@
 """Private: where the collection keeps its own files on a host."""
 
+NOTICE = "# Managed by gpulab.cuda.\n"
+BACKUP = ".gpulab-backup"
+
 STATE = "/var/lib/gpulab/state.json"
+CLAIM = "/var/lib/gpulab/claim.json"
+WAY_BACK = "/var/lib/gpulab/way-back"
+# Held by each module while it changes the host.
+WORKING = "/run/gpulab/working"
 # Under /run, because a proof says nothing about the next boot.
 PROOF = "/run/gpulab/proof.json"
 CACHE = "/var/cache/gpulab"
 DOWNLOADS = CACHE + "/downloads"
 
 APT_COMPONENTS = "/etc/apt/sources.list.d/gpulab-components.sources"
+APT_NVIDIA = "/etc/apt/sources.list.d/gpulab-nvidia.sources"
+APT_PREFERENCES = "/etc/apt/preferences.d/gpulab-nvidia"
+DNF_STREAM = "/etc/dnf/modules.d/nvidia-driver.module"
+REPOSITORY_FILES = tuple(
+    f"/etc/{folder}/gpulab-*"
+    for folder in (
+        "apt/sources.list.d",
+        "apt/preferences.d",
+        "apt/keyrings",
+        "apt/trusted.gpg.d",
+        "yum.repos.d",
+        "zypp/repos.d",
+        "pki/rpm-gpg",
+    )
+)
+CUDA_KEYRING = "/usr/share/keyrings/cuda-archive-keyring.gpg"
+CONTAINER_KEYRING = "/usr/share/keyrings/nvidia-container-toolkit-keyring.gpg"
+VENDOR_KEYRINGS = (CUDA_KEYRING, CONTAINER_KEYRING)
+
+DEVICE_LINKS_RULE = "/etc/udev/rules.d/71-gpulab-nvidia-dev-char.rules"
+DOCKER_SETTINGS = "/etc/docker/daemon.json"
 MODPROBE = "/etc/modprobe.d/gpulab-nvidia.conf"
 PROFILE = "/etc/profile.d/gpulab-cuda.sh"
 FISH_PROFILE = "/etc/fish/conf.d/gpulab-cuda.fish"
+
+ACTIVATE = "/etc/gpulab/cuda-{series}.sh"
+# Where the distributions' Environment Modules and Lmod look by default.
+MODULE_FOLDERS = (
+    "/usr/share/modulefiles",
+    "/usr/share/modules/modulefiles",
+    "/etc/lmod/modules",
+    "/usr/share/lmod/modulefiles",
+    "/usr/share/Modules/modulefiles",
+)
+
+DEFAULT_TOOLKIT = "/usr/local/cuda"
+# Under a toolkit's root: the gcc that its nvcc finds first, and the mark of a runfile that has not ended.
+HOST_COMPILER = "gpulab-gcc"
+HOST_COMPILER_LINE = f"PATH += $(TOP)/{HOST_COMPILER}:"
+UNFINISHED = ".gpulab-unfinished"
 
 DISTRO_TOOLKIT = "/usr/lib/cuda"
 DISTRO_NVCC = "/usr/bin/nvcc"
@@ -26,7 +70,7 @@ DISTRO_TOOLKIT_LINKS = {
     },
 }
 
-MANAGED_FILES = (MODPROBE, PROFILE, FISH_PROFILE, NVCC_WRAPPER)
+MANAGED_FILES = (MODPROBE, PROFILE, FISH_PROFILE, NVCC_WRAPPER, DEVICE_LINKS_RULE)
 
 # Interactive shells that are no login shells have no drop-in folder, so their start-up files get one line.
 SHELL_STARTUP_FILES = ("/etc/bash.bashrc", "/etc/zsh/zshrc")

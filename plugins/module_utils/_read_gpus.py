@@ -2,12 +2,14 @@
 
 import os
 import sys
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, List, Optional, Tuple
 
 from ._machine import Machine
 
 NVIDIA = "0x10de"
 DISPLAY_CLASSES = ("0x0300", "0x0302")
+# The NVSwitch of V100, A100 and H100 boards. Later ones do not show on the bus.
+SWITCH_CLASSES, SWITCHES = ("0x0680",), ("0x1ac2", "0x1af1", "0x22a3")
 WSL_TOOLS = "/usr/lib/wsl/lib"
 NO_PYNVML = 90
 
@@ -43,15 +45,25 @@ print(json.dumps(dict(driver=ask("nvmlSystemGetDriverVersion"), cuda=ask("nvmlSy
 """
 
 
+def _devices(machine: Machine, classes: Tuple[str, ...]) -> List[str]:
+    devices = machine.glob("/sys/bus/pci/devices/*")
+    return [
+        one
+        for one in devices
+        if machine.line(one + "/vendor") == NVIDIA and machine.line(one + "/class").startswith(classes)
+    ]
+
+
 def read_bus(machine: Machine) -> List[Dict[str, Any]]:
     return [
         {
             "address": os.path.basename(device),
             "device": machine.line(device + "/device"),
+            # A card that has fallen off the bus answers every question with ones.
+            "lost": (machine.content(device + "/config", 2) or b"") == b"\xff\xff",
             "driver": os.path.basename(machine.link(device + "/driver") or "") or None,
         }
-        for device in machine.glob("/sys/bus/pci/devices/*")
-        if machine.line(device + "/vendor") == NVIDIA and machine.line(device + "/class").startswith(DISPLAY_CLASSES)
+        for device in _devices(machine, DISPLAY_CLASSES)
     ]
 
 
@@ -84,6 +96,12 @@ def read_gpus(machine: Machine, timeout: float) -> Dict[str, Any]:
         "smi_path": program,
         "smi": _ask_smi(machine, program, timeout) if program and needs_smi else None,
         "bus": read_bus(machine),
+        "switches": [
+            os.path.basename(device)
+            for device in _devices(machine, SWITCH_CLASSES)
+            if machine.line(device + "/device") in SWITCHES
+        ],
+        "display_in_use": machine.line("/sys/module/nvidia_drm/refcnt") not in ("", "0"),
         "loaded_version": machine.line("/sys/module/nvidia/version") or None,
         "proc_version": machine.read("/proc/driver/nvidia/version"),
         "proc_gpus": {

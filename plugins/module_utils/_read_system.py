@@ -9,18 +9,32 @@ from typing import Any, Dict, List, Optional
 from ansible.module_utils import distro
 
 from . import _paths
+from ._claim import read_claim
 from ._machine import Machine
 
 SECURE_BOOT = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
-DKMS_KEY = "/var/lib/dkms/mok.pub"
-PERSISTENCED = "nvidia-persistenced.service"
+DKMS_KEYS = ("/var/lib/shim-signed/mok/MOK.der", "/var/lib/dkms/mok.pub")
+MANAGERS = {"apt": "debian|ubuntu", "zypper": "suse|sles", "dnf": "rhel|fedora|centos|amzn"}
 
 
 def read_os(machine: Machine) -> Dict[str, Optional[str]]:
     path = next((path for path in ("/etc/os-release", "/usr/lib/os-release") if machine.exists(path)), "/dev/null")
     release = distro.LinuxDistribution(include_lsb=False, os_release_file=machine.root + path).os_release_info()
-    fields = {"id": "id", "version": "version_id", "codename": "version_codename", "name": "pretty_name"}
-    return {ours: release.get(theirs) or None for ours, theirs in fields.items()}
+    fields = {
+        "id": "id",
+        "version": "version_id",
+        "codename": "version_codename",
+        "name": "pretty_name",
+        "like": "id_like",
+    }
+    found = {ours: release.get(theirs) or None for ours, theirs in fields.items()}
+    return {**found, "archive_codename": release.get("ubuntu_codename") or found["codename"]}
+
+
+def package_manager(machine: Machine) -> Optional[str]:
+    system = read_os(machine)
+    names = f"{system['id']} {system['like']}"
+    return next((manager for manager, pattern in MANAGERS.items() if re.search(pattern, names)), None)
 
 
 def _glibc() -> Optional[str]:
@@ -62,7 +76,7 @@ def _secure_boot(machine: Machine) -> Dict[str, bool]:
         return {"secure_boot": False}
     if "validation is disabled" in machine.run(["mokutil", "--sb-state"]).stdout:
         return {"secure_boot": False}
-    answer = machine.run(["mokutil", "--test-key", DKMS_KEY]).tail()
+    answer = machine.run(["mokutil", "--test-key", next(filter(machine.exists, DKMS_KEYS), DKMS_KEYS[-1])]).tail()
     return {"secure_boot": True, "dkms_key_enrolled": "already enrolled" in answer or "already in db" in answer}
 
 
@@ -70,7 +84,11 @@ def _managed_file(machine: Machine, path: str) -> Optional[Dict[str, Any]]:
     status, text = machine.watch(path), machine.read(path)
     if status is None or text is None:
         return None
-    return {"sha256": hashlib.sha256(text.encode()).hexdigest(), "mode": f"{stat.S_IMODE(status.st_mode):04o}"}
+    return {
+        "sha256": hashlib.sha256(text.encode()).hexdigest(),
+        "mode": f"{stat.S_IMODE(status.st_mode):04o}",
+        "ours": _paths.NOTICE.strip() in text,
+    }
 
 
 def read_system(machine: Machine) -> Dict[str, Any]:
@@ -80,6 +98,7 @@ def read_system(machine: Machine) -> Dict[str, Any]:
         "arch": uname.machine,
         "kernel": uname.release,
         "glibc": _glibc(),
+        "package_manager": package_manager(machine),
         "wsl": "microsoft" in uname.release.lower() or machine.exists("/dev/dxg"),
         "boot_id": machine.line("/proc/sys/kernel/random/boot_id"),
         "desktop": machine.exists("/etc/systemd/system/display-manager.service") or machine.exists("/usr/bin/Xorg"),
@@ -89,16 +108,35 @@ def read_system(machine: Machine) -> Dict[str, Any]:
     }
 
 
+def _service(machine: Machine, name: str) -> Optional[Dict[str, Any]]:
+    shown = machine.run(["systemctl", "show", "--property=UnitFileState,ActiveState", name + ".service"]).stdout
+    states = dict(re.findall(r"^(\w+)=(.+)$", shown, re.M))
+    return (
+        {"enabled": states["UnitFileState"], "active": states.get("ActiveState") == "active"}
+        if "UnitFileState" in states
+        else None
+    )
+
+
 def read_own_files(machine: Machine) -> Dict[str, Any]:
+    folders = list(dict.fromkeys(machine.resolve(folder) for folder in _paths.MODULE_FOLDERS if machine.exists(folder)))
+    by_series = [_paths.ACTIVATE.format(series="*"), *(f"{folder}/cuda/*" for folder in folders)]
+    paths = [*_paths.MANAGED_FILES, *(path for pattern in by_series for path in machine.glob(pattern))]
     startup_files = ((path, machine.read(path)) for path in _paths.SHELL_STARTUP_FILES)
     return {
-        "files": {path: _managed_file(machine, path) for path in _paths.MANAGED_FILES},
+        "files": {path: _managed_file(machine, path) for path in paths},
+        "module_folders": folders,
+        "repository_files": [path for pattern in _paths.REPOSITORY_FILES for path in machine.glob(pattern)],
+        "vendor_keyrings": list(filter(machine.exists, _paths.VENDOR_KEYRINGS)),
+        "installer_keyrings": machine.glob("/usr/share/keyrings/cuda-????????-keyring.gpg")
+        + machine.glob("/usr/share/keyrings/nvidia-driver-local-????????-keyring.gpg"),
+        "claim": read_claim(machine),
         "shell_hooks": {
             path: _paths.SHELL_HOOK in text.splitlines() for path, text in startup_files if text is not None
         },
         "absent_links": [path for path in _paths.DISTRO_TOOLKIT_LINKS if not machine.watch(path)],
         "fish": machine.exists(os.path.dirname(_paths.FISH_PROFILE)),
-        "persistenced": machine.run(["systemctl", "is-enabled", PERSISTENCED]).stdout.strip() or None,
+        "services": {name: _service(machine, name) for name in ("nvidia-persistenced", "nvidia-fabricmanager")},
         "state": machine.json(_paths.STATE),
         "proof": machine.json(_paths.PROOF),
     }

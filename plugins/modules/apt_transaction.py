@@ -6,7 +6,7 @@ DOCUMENTATION = r"""
 module: apt_transaction
 short_description: Install packages if a simulation shows no surprise (private)
 version_added: 0.1.0
-author: gpulab.cuda developers
+author: gpulab.cuda developers (!UNKNOWN)
 description:
   - Private to the collection's roles; it may change in any release.
   - Refuses a transaction that would remove a package, change an installed driver's version or add another driver.
@@ -56,9 +56,9 @@ installed:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._apt import apply_transaction
-from ..module_utils._errors import run_module
+from ..module_utils._errors import run_exclusively
 from ..module_utils._machine import Machine
+from ..module_utils._transaction import apply_transaction
 
 
 def main() -> None:
@@ -73,7 +73,7 @@ def main() -> None:
             "placeholder": {"type": "dict"},
         }
     )
-    run_module(module, lambda: apply_transaction(Machine(), module.params))
+    run_exclusively(module, lambda: apply_transaction(Machine(), module.params))
 
 
 if __name__ == "__main__":

@@ -10,11 +10,20 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from .roots import CACHE, KEY, ensure_root, write
+from . import stand_ins
+from .roots import CACHE, KEY, STAND_IN, ensure_root, run, write
 
-CARDS = {"k80": ["102d", "102d"], "rtx3090": ["2204"], "rtx5090": ["2b85"], "nocard": []}
+CARDS = {
+    "k80": ["102d", "102d"],
+    "rtx3090": ["2204"],
+    "rtx5090": ["2b85"],
+    "gtx1080ti": ["1b06"],
+    "h100": ["2330"],
+    "nocard": [],
+}
 SSH_OPTIONS = "-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=ERROR -o IdentitiesOnly=yes"
 BOOT_SECONDS = 90
 WISHES = Path(__file__).with_name("wishes.yml")
@@ -41,7 +50,10 @@ def start_host(folder, lower, owner):
     write(etc / "hosts", Path("/etc/hosts").read_text() + f"\n127.0.0.1 {folder.name}\n")
     write(etc / "lab-cards", " ".join(cards) + "\n")
     write(etc / "ssh/sshd_config.d/listen.conf", f"ListenAddress 127.0.0.1:{port}\n")
-    write(folder / "host.json", json.dumps({"lower": str(lower), "owner": owner, "port": port}))
+    write(
+        folder / "host.json",
+        json.dumps({"lower": str(lower), "owner": owner, "port": port, "real": STAND_IN not in lower.name}),
+    )
     with open(folder.with_suffix(".log"), "w") as log:
         supervisor = subprocess.Popen(
             ["unshare", "--mount", "--propagation", "private", sys.executable, "-m", "lab.supervisor", folder],
@@ -71,7 +83,7 @@ def wait_for_ssh(folder, port):
         time.sleep(0.3)
 
 
-def inventory(ports):
+def inventory(ports, variables):
     settings = {
         "ansible_host": "127.0.0.1",
         "ansible_user": "admin",
@@ -79,18 +91,30 @@ def inventory(ports):
         "ansible_ssh_common_args": SSH_OPTIONS,
         "ansible_python_interpreter": "/usr/bin/python3",
     }
-    return {"all": {"hosts": {name: {**settings, "ansible_port": port} for name, port in ports.items()}}}
+    return {
+        "all": {
+            "hosts": {
+                name: {**settings, "ansible_port": port, **(variables if stand_ins.system_of(name) else {})}
+                for name, port in ports.items()
+            }
+        }
+    }
 
 
 def up(lab, names, owner, suite="bookworm"):
     """Boots fresh hosts that live no longer than the process `owner`, and returns their inventory file."""
     down(lab)
-    lower = ensure_root(suite)
-    folder = lab_folder(lab)
-    ports = {name: start_host(folder / name, lower, owner) for name in names}
+    folder, others = lab_folder(lab), [name for name in names if stand_ins.system_of(name)]
+    url, variables = stand_ins.serve(folder / "site", free_port(), owner) if others else (None, {})
+    first_commands = {name: stand_ins.dress(name, folder / name / "upper", url) for name in others}
+    ports = {
+        name: start_host(folder / name, ensure_root(STAND_IN if name in others else suite), owner) for name in names
+    }
     for name, port in ports.items():
         wait_for_ssh(folder / name, port)
-    write(folder / "inventory.json", json.dumps(inventory(ports), indent=2))
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda name: run(*ssh_command(ports[name]), f"sudo sh -c '{first_commands[name]}'"), others))
+    write(folder / "inventory.json", json.dumps(inventory(ports, variables), indent=2))
     return folder / "inventory.json"
 
 

@@ -90,14 +90,17 @@ def supervise(folder):
     settings = json.loads((folder / "host.json").read_text())
     try:
         owner_ended = os.pidfd_open(settings["owner"])
-        link_downloads(CACHE / "downloads", folder / "upper")
+        # A stand-in's packages have the real ones' names, so it shares no downloads.
+        if settings["real"]:
+            link_downloads(CACHE / "downloads", folder / "upper")
         options = f"lowerdir={settings['lower']},upperdir={folder / 'upper'},workdir={folder / 'work'},volatile"
         run("mount", "-t", "overlay", "overlay", "-o", options, folder / "root")
         with own_control_group(f"gpulab-{os.getpid()}"):
             keep_running(folder, [signalled, owner_ended])
     finally:
         subprocess.run(["umount", "--lazy", folder / "root"], check=False)
-        link_downloads(folder / "upper", CACHE / "downloads")
+        if settings["real"]:
+            link_downloads(folder / "upper", CACHE / "downloads")
         shutil.rmtree(folder)
 
 

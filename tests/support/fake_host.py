@@ -3,6 +3,7 @@
 import os
 
 from ansible_collections.gpulab.cuda.plugins.module_utils._machine import Machine
+from ansible_collections.gpulab.cuda.plugins.module_utils._paths import MODPROBE, NOTICE
 from ansible_collections.gpulab.cuda.plugins.module_utils._process import Outcome
 from ansible_collections.gpulab.cuda.plugins.module_utils._readings import take_readings
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
@@ -74,7 +75,13 @@ class FakeHost:
     def add_driver(self):
         """Debian's default branch, installed in full and not yet loaded."""
         for name in ("nvidia-kernel-dkms", "libcuda1", "nvidia-smi", "libnvidia-cfg1", "nvidia-persistenced"):
-            self.add_package(name, f"{DRIVER}-1", [f"/usr/lib/nvidia/{name}"], Source="nvidia-graphics-drivers")
+            self.add_package(
+                name,
+                f"{DRIVER}-1",
+                [f"/usr/lib/nvidia/{name}"],
+                Source="nvidia-graphics-drivers",
+                Status="hold ok installed",
+            )
         modules = ["updates/dkms/nvidia-current.ko", "updates/dkms/nvidia-current-uvm.ko"]
         self.write(f"/lib/modules/{KERNEL}/modules.dep", "".join(f"{module}:\n" for module in modules))
         for name in [*modules, "build/Makefile"]:
@@ -84,8 +91,7 @@ class FakeHost:
         self.write(
             "/etc/apt/sources.list", "deb http://mirror.test/debian bookworm main contrib non-free non-free-firmware\n"
         )
-        for file in self.plan()["work"]["nvidia_driver"]["files"]:
-            self.write(file["path"], file["content"])
+        self.write(MODPROBE, NOTICE + "blacklist nouveau\noptions nouveau modeset=0\n")
 
     @property
     def machine(self):

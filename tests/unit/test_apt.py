@@ -1,15 +1,16 @@
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._apt import Apt, parse_simulation, unplanned
+from ansible_collections.gpulab.cuda.plugins.module_utils._apt import Apt, parse_simulation
 from ansible_collections.gpulab.cuda.plugins.module_utils._apt_sources import (
-    COMPONENTS,
     components_drop_in,
     enabled_components,
 )
 from ansible_collections.gpulab.cuda.plugins.module_utils._errors import HostError
+from ansible_collections.gpulab.cuda.plugins.module_utils._guard import unplanned
 from ansible_collections.gpulab.cuda.plugins.module_utils._paths import APT_COMPONENTS
+from ansible_collections.gpulab.cuda.plugins.module_utils._transaction import apply_transaction
 
-SOURCES = {"libcuda1": "nvidia-graphics-drivers", "nvidia-modprobe": "nvidia-modprobe", "gcc": "gcc-defaults"}
+COMPONENTS = ("contrib", "non-free", "non-free-firmware")
 
 
 @pytest.mark.parametrize(
@@ -29,20 +30,20 @@ SOURCES = {"libcuda1": "nvidia-graphics-drivers", "nvidia-modprobe": "nvidia-mod
 def test_what_a_simulation_may_show(line, driver, refusal):
     changes = parse_simulation(f"Reading package lists...\n{line}\nConf something (1)\n")
     assert len(changes) == 1
-    assert [text[: len(refusal)] for text in unplanned(changes, SOURCES, driver)] == ([refusal] if refusal else [])
+    assert [text[: len(refusal)] for text in unplanned(changes, driver)] == ([refusal] if refusal else [])
 
 
 def test_a_refused_transaction_never_runs(host):
     host.answer("--simulate", "Remv gnome [1]\n")
     with pytest.raises(HostError, match="apt would also remove gnome"):
-        Apt(host.machine, None).install(["x"], [], mend=False)
-    assert all("--simulate" in call for call in host.calls if call.startswith("apt-get"))
+        apply_transaction(host.machine, {"packages": ["x"]})
+    assert all("--simulate" in call for call in host.calls if " install " in call)
 
 
 def test_headers_that_have_left_the_archive_get_advice(host):
     host.answer("--simulate", rc=100, stderr="E: Unable to locate package linux-headers-6.1.0-9-amd64\n")
     with pytest.raises(HostError, match="upgrade the kernel, reboot"):
-        Apt(host.machine, None).install(["linux-headers-6.1.0-9-amd64"], [], mend=False)
+        apply_transaction(host.machine, {"packages": ["linux-headers-6.1.0-9-amd64"]})
 
 
 def test_the_drop_in_adds_what_debians_own_mirrors_lack(host):
@@ -65,38 +66,43 @@ def test_the_drop_in_adds_what_debians_own_mirrors_lack(host):
     )
     assert enabled_components(host.machine, "bookworm") == []
 
-    assert Apt(host.machine, None).add_components(COMPONENTS)
+    assert Apt(host.machine).add_components(COMPONENTS)
 
     assert host.path(APT_COMPONENTS).read_text().split("\n", 1)[1] == (
         "Types: deb\nURIs: http://mirror.test/debian/\nSuites: bookworm\nComponents: non-free non-free-firmware\n\n"
         f"Types: deb\nURIs: http://security.test\nSuites: bookworm-security\nComponents: {' '.join(COMPONENTS)}\n{key}"
     )
-    assert enabled_components(host.machine, "bookworm") == list(COMPONENTS)
-    assert not Apt(host.machine, None).add_components(COMPONENTS)
+    assert enabled_components(host.machine, "bookworm")[:3] == list(COMPONENTS)
+    assert not Apt(host.machine).add_components(COMPONENTS)
 
 
 def test_a_sites_own_archive_is_left_as_it_is(host):
     host.write("/etc/apt/sources.list", "deb [signed-by=/etc/site.gpg] http://apt.test/site bookworm main\n")
-    assert enabled_components(host.machine, "bookworm") == list(COMPONENTS)
+    assert enabled_components(host.machine, "bookworm")[:3] == list(COMPONENTS)
     assert components_drop_in(host.machine, "bookworm", COMPONENTS) == ""
     host.answer("--simulate", rc=100, stderr="E: Unable to locate package nvidia-smi\n")
-    with pytest.raises(HostError, match="need a Debian mirror"):
-        Apt(host.machine, None).install(["nvidia-smi"], [], mend=False)
+    with pytest.raises(HostError, match="need a mirror of the distribution"):
+        apply_transaction(host.machine, {"packages": ["nvidia-smi"]})
 
 
 def test_undoing_a_failed_install_keeps_settings_that_were_there_before(host):
     host.add_package("old", Status="deinstall ok config-files")
-    host.answer("--simulate install", "Inst old (1 Debian)\nInst new (1 Debian)\n")
-    host.answer(" remove old new")
+    host.answer("--simulate --allow-downgrades install", "Inst old (1 Debian)\nInst new (1 Debian)\n")
+    host.answer("--download-only")
+    host.answer("--purge")
+    host.answer(" remove new old")
     run = host.run
 
     def run_and_fail_to_install(command, *limits):
         if "--no-remove" in command:
             host.add_package("old")
             host.add_package("new")
+        if "remove" in command and "--simulate" not in command:
+            host.add_package("old", Status="deinstall ok config-files")
+            host.add_package("new", Status="deinstall ok config-files")
         return run(command, *limits)
 
     host.run = run_and_fail_to_install
     with pytest.raises(HostError, match="2 packages that were added have been removed"):
-        Apt(host.machine, None).install(["old", "new"], [], mend=False)
-    assert host.calls[-1] == "dpkg --purge new"
+        apply_transaction(host.machine, {"packages": ["old", "new"]})
+    assert [call for call in host.calls if "--purge" in call] == ["dpkg --purge new"]

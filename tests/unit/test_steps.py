@@ -30,7 +30,7 @@ def rtx3090(host):
 @pytest.fixture
 def awaiting_reboot(rtx3090):
     rtx3090.add_driver()
-    rtx3090.write(STATE, json.dumps(driver_work(rtx3090)["state"]["content"]))
+    rtx3090.write(STATE, json.dumps(driver_work(rtx3090)["content"]))
     return rtx3090
 
 
@@ -45,16 +45,16 @@ def test_a_k80_gets_its_branch_and_a_toolkit_without_another_driver(host):
     host.add_card("0000:01:00.0", "102d")
     host.add_package("linux-image-cloud-amd64")
     work = host.plan()["work"]
-    assert work["nvidia_driver"]["transaction"]["packages"] == [
+    assert work["nvidia_driver"]["driver"]["transaction"]["packages"] == [
         f"linux-headers-{KERNEL}",
         "linux-headers-cloud-amd64",
-        "nvidia-tesla-470-kernel-dkms",
-        "libnvidia-tesla-470-cuda1",
-        "nvidia-tesla-470-smi",
-        "libnvidia-tesla-470-cfg1",
+        "nvidia-tesla-470-kernel-dkms=driver",
+        "libnvidia-tesla-470-cuda1=driver",
+        "nvidia-tesla-470-smi=driver",
+        "libnvidia-tesla-470-cfg1=driver",
         "nvidia-persistenced",
     ]
-    assert work["cuda_toolkit"]["transaction"]["placeholder"]["provides"] == [
+    assert work["cuda_toolkit"]["transactions"][0]["placeholder"]["provides"] == [
         "libcuda-11.8-1",
         "libnvidia-ml.so.1 (= 520)",
     ]
@@ -62,12 +62,12 @@ def test_a_k80_gets_its_branch_and_a_toolkit_without_another_driver(host):
 
 
 def test_the_default_branch_needs_no_placeholder(rtx3090):
-    assert rtx3090.plan()["work"]["cuda_toolkit"]["transaction"]["placeholder"] is None
+    assert rtx3090.plan()["work"]["cuda_toolkit"]["transactions"][0]["placeholder"] is None
 
 
 def test_a_desktop_gets_the_display_driver(rtx3090):
     rtx3090.write("/usr/bin/Xorg")
-    assert "nvidia-driver" in driver_work(rtx3090)["transaction"]["packages"]
+    assert "nvidia-driver=driver" in driver_work(rtx3090)["driver"]["transaction"]["packages"]
 
 
 def test_companions_match_torch_and_come_from_its_index(rtx3090):
@@ -79,12 +79,12 @@ def test_companions_match_torch_and_come_from_its_index(rtx3090):
 
 
 def test_no_reboot_before_the_module_is_built(rtx3090):
-    assert driver_work(rtx3090, reboot="when_needed")["reboot"] is False
+    assert driver_work(rtx3090, reboot="when_needed")["next"] == "install"
 
 
 def test_a_skipped_reboot_stays_due_without_further_changes(awaiting_reboot):
     assert (driver_work(awaiting_reboot), status(awaiting_reboot)) == (None, "reboot_required")
-    assert driver_work(awaiting_reboot, reboot="when_needed")["reboot"] is True
+    assert driver_work(awaiting_reboot, reboot="when_needed")["next"] == "reboot"
 
 
 def test_the_controller_is_never_rebooted(awaiting_reboot):
@@ -98,10 +98,12 @@ def test_a_reboot_that_did_not_help_fails_the_host_and_is_not_repeated(awaiting_
     assert (driver_work(awaiting_reboot, reboot="when_needed"), status(awaiting_reboot)) == (None, "failed")
 
 
-def test_an_upgrade_under_the_loaded_module_needs_a_new_reboot(working):
+def test_an_upgrade_under_the_loaded_module_needs_a_reload_or_under_a_display_a_reboot(working):
     working.write("/proc/sys/kernel/random/boot_id", "second-boot")
     assert status(working) == "converged"
     working.write("/sys/module/nvidia/version", "535.247.01")
+    assert driver_work(working)["next"] == "reload"
+    working.write("/sys/module/nvidia_drm/refcnt", "2")
     assert status(working) == "reboot_required"
 
 
@@ -116,12 +118,13 @@ def test_state_of_format_1_is_read_and_a_later_one_is_left_alone(awaiting_reboot
 def test_a_lost_module_is_rebuilt_and_a_lost_file_reinstalled(working):
     working.path(f"/lib/modules/{KERNEL}/updates/dkms/nvidia-current.ko").unlink()
     working.path("/usr/lib/nvidia/libcuda1").unlink()
-    work = driver_work(working, reboot="when_needed")
+    assert driver_work(working)["driver"]["transaction"]["reinstall"] == ["libcuda1"]
+    work = driver_work(working, done=["install"])
     assert work["builds"][0] == ["dkms", "install", "--force", f"nvidia-current/{DRIVER}", "-k", KERNEL]
-    assert (work["transaction"]["reinstall"], work["reboot"]) == (["libcuda1"], False)
 
 
-def test_replacing_a_driver_holds_back_the_whole_host(working):
+def test_a_driver_that_could_not_be_loaded_holds_back_the_whole_host(working):
+    working.write("/sys/module/nvidia_drm/refcnt", "2")
     result = working.plan(driver="470")
     assert (result["work"], judge(Run(working.facts(), result, level="install"))[0]) == ({}, "deferred")
 
@@ -132,7 +135,7 @@ def test_secure_boot_stops_a_module_that_would_be_rejected(rtx3090):
 
 
 def test_another_system_is_refused_before_any_change(rtx3090):
-    rtx3090.write("/etc/os-release", "ID=ubuntu\nVERSION_ID=24.04\n")
+    rtx3090.write("/etc/os-release", "ID=arch\n")
     result = rtx3090.plan()
     assert (clashes(result), result["work"]) == ([{"os", "driver"}], {})
 
@@ -173,4 +176,4 @@ def test_an_environment_whose_python_is_gone_is_built_anew(working):
 def test_a_kernel_whose_image_is_elsewhere_still_gets_headers(rtx3090):
     rtx3090.path(f"/lib/modules/{KERNEL}/modules.dep").unlink()
     rtx3090.path(f"/boot/vmlinuz-{KERNEL}").unlink()
-    assert f"linux-headers-{KERNEL}" in driver_work(rtx3090)["transaction"]["packages"]
+    assert f"linux-headers-{KERNEL}" in driver_work(rtx3090)["driver"]["transaction"]["packages"]

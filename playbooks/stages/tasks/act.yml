@@ -1,53 +1,29 @@
 ---
 - name: Carry out the plan
   block:
-    - name: Keep the plan that is acted on
-      ansible.builtin.set_fact:
-        __gpu_first_plan: "{{ gpu_plan_result['plan'] }}"
+    - name: Claim the host for this run
+      gpulab.cuda.host_claim:
+        claim: "{{ gpu_plan_result['plan']['claim'] }}"
+      register: __gpu_claimed
+      when: "'claim' in gpu_plan_result['plan']"
 
-    - name: Report the host as interrupted until the run ends
-      gpulab.cuda.host_report:
-        folder: "{{ gpu_report_dir | default(none) }}"
-        first_plan: "{{ __gpu_first_plan }}"
-        failure:
-          task: Interrupted
-          result:
-            msg: the run ended while it changed this host. Run it again.
-
-    - name: Set up the driver
-      ansible.builtin.include_role:
-        name: gpulab.cuda.nvidia_driver
-      when: "'nvidia_driver' in __gpu_first_plan['work']"
-
-    - name: Set up the toolkit
-      ansible.builtin.include_role:
-        name: gpulab.cuda.cuda_toolkit
-      when: "'cuda_toolkit' in __gpu_first_plan['work']"
-
-    - name: Set up cuDNN
-      ansible.builtin.include_role:
-        name: gpulab.cuda.cudnn
-      when: "'cudnn' in __gpu_first_plan['work']"
-
-    - name: Set up the shells
-      ansible.builtin.include_role:
-        name: gpulab.cuda.cuda_env
-      when: "'cuda_env' in __gpu_first_plan['work']"
-
-    - name: Set up torch
-      ansible.builtin.include_role:
-        name: gpulab.cuda.torch
-      when: "'torch' in __gpu_first_plan['work']"
+    - name: Take the steps
+      ansible.builtin.include_tasks: roles.yml
+      when: __gpu_claimed is skipped or __gpu_claimed['granted'] | default(false)
   rescue:
     - name: Note the failure
       ansible.builtin.import_tasks: note_failure.yml
 
 - name: See what the steps have done
+  ansible.builtin.import_tasks: plan_again.yml
+
+- name: Give the host up
+  when: __gpu_claimed['granted'] | default(false)
   block:
-    - name: Observe and decide again
-      ansible.builtin.include_role:
-        name: gpulab.cuda.gpu_plan
-        tasks_from: again.yml
+    - name: Let other runs have the host
+      gpulab.cuda.host_claim:
+        claim: "{{ __gpu_first_plan['claim'] }}"
+        held: false
   rescue:
     - name: Note the failure
       ansible.builtin.import_tasks: note_failure.yml

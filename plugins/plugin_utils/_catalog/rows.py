@@ -177,6 +177,7 @@ class System(NamedTuple):
     own_drivers: Releases = ()
     own_toolkit: Limit = None
     nvidia_tag: Text = ""
+    nvidia_key: Words = ()
     nvidia_drivers: Releases = ()
     nvidia_toolkits: Releases = ()
     unverified: Words = ()

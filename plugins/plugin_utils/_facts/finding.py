@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from .._errors import listing
+
 Facts = Mapping[str, Any]
 RUN_SITE = "Run site.yml."
 
@@ -13,3 +15,8 @@ class Finding(NamedTuple):
     part: str
     message: str
     fix: str
+    evidence: str = ""
+
+
+def card_names(gpus: list[Facts]) -> str:
+    return listing(f"{gpu['name'] or gpu['pci_id']} at {gpu['address']}" for gpu in gpus)

@@ -16,6 +16,7 @@ from .._solver.rules import target_for
 from .._steps.reboot import tell_busy
 from .._version import version
 from .check import Check, Facts, arch_flag, failed_check, new_check
+from .container_checks import container_checks
 from .library_checks import cudnn_check, more_library_checks, torch_checks
 
 LEVELS = ("device", "install", "none")
@@ -44,8 +45,18 @@ def _driver_checks(host: Host, wanted: Facts, has_toolkit: bool) -> Iterator[Che
         yield new_check("kernel_runs", "device", [HOST_PYTHON, "device.py", "kernel"], needs=["device_properties"])
 
 
-def _toolkit_checks(series: str, suffix: str, host: Host, catalog: Catalog) -> Iterator[Check]:
-    toolkit = next((one for one in host.facts["toolkits"] if one["series"] == series), None)
+def _installed(planned: Facts, facts: Facts) -> Facts | None:
+    same = [one for one in facts["toolkits"] if one["series"] == planned["series"]]
+    return max(same, key=lambda one: (one["source"] == "distro") == (planned.get("source") == "distro"), default=None)
+
+
+def _toolkit_checks(planned: Facts, suffix: str, host: Host, catalog: Catalog) -> Iterator[Check]:
+    series, toolkit = planned["series"], _installed(planned, host.facts)
+    if toolkit and not toolkit["nvcc"]:
+        yield new_check(
+            f"cuda_runtime{suffix}", "install", [HOST_PYTHON, "cuda_runtime.py", toolkit["runtime"], series]
+        )
+        return
     if toolkit is None:
         yield failed_check(f"nvcc{suffix}", f"CUDA {series} is not installed")
     else:
@@ -66,13 +77,13 @@ def draw_up(host: Host, plan: Facts | None, level: str, catalog: Catalog) -> lis
         toolkits = sorted(facts["toolkits"], key=lambda toolkit: not toolkit["default"])
         plan = {**facts, "toolkits": toolkits, "driver": facts["driver"] and {"branch": facts["driver"]["version"]}}
     series = [toolkit["series"] for toolkit in plan["toolkits"]]
-    checks = list(_driver_checks(host, plan, bool(series)))
-    for place, one in enumerate(series):
-        checks += _toolkit_checks(one, f"_{one}" if place else "", host, catalog)
+    default = _installed(plan["toolkits"][0], facts) if series else None
+    checks = list(_driver_checks(host, plan, bool(series) and (not default or bool(default["nvcc"]))))
+    for place, one in enumerate(plan["toolkits"]):
+        checks += _toolkit_checks(one, f"_{one['series']}" if place else "", host, catalog)
     if plan["cudnn"]:
         checks.append(cudnn_check(next(iter(series), None), facts))
-    default = next((toolkit for toolkit in facts["toolkits"] if toolkit["series"] in series[:1]), None)
-    if default and facts["managed"]["files"][_paths.PROFILE]:
+    if default and default["nvcc"] and facts["managed"]["files"][_paths.PROFILE]:
         command = ["bash", "--login", "-c", LOGIN_SHELL, "bash", default["path"]]
         checks.append(
             new_check("login_shell", "install", command, success=f"a login shell finds {default['path']}/bin/nvcc")
@@ -80,13 +91,14 @@ def draw_up(host: Host, plan: Facts | None, level: str, catalog: Catalog) -> lis
     if plan["torch"]:
         checks += torch_checks(host, catalog)
     checks += more_library_checks(plan, host, catalog)
+    checks += container_checks(plan["container_toolkit"], facts) if plan.get("container_toolkit") else ()
     levels = {"device": ("install", "device"), "install": ("install",), "none": ()}[level]
     return [check for wanted in levels for check in checks if check["level"] == wanted]
 
 
 def why_cards_must_wait(facts: Facts, plan: Facts | None, spare_jobs: bool) -> str | None:
-    if plan and [step["action"] for step in plan["steps"] if step["part"] == "driver"] == ["reboot"]:
-        return "the driver is not loaded until the host reboots"
+    if plan and [step["action"] for step in plan["steps"] if step["part"] == "driver"] in (["reboot"], ["reload"]):
+        return "the driver is not loaded yet"
     jobs = [use for use in facts["busy"] if use["kind"] == "gpu_job"]
     return tell_busy(jobs) if jobs and spare_jobs else None
 
@@ -99,6 +111,7 @@ def postponed(checks: Sequence[Check], reason: str | None) -> list[Check]:
 def fingerprint(facts: Facts, checks: Sequence[Check], user: str) -> str:
     """Changes with the boot, the cards, the findings, the checks, and the size or time of any file of the stack."""
     stack = {key: facts[key] for key in ("boot_id", "gpus", "driver", "toolkits", "cudnn", "torch", "findings")}
+    stack["containers"] = [facts.get("container_toolkit"), facts["managed"].get("containers")]
     content = [stack, facts["managed"]["stamp"], facts["managed"]["alternatives"], checks, user, programs()]
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 

@@ -22,7 +22,7 @@ STATUSES = (
     "converged",
 )
 FAILING = ("conflict", "rolled_back", "failed", "unreachable")
-PRIVATE_PLAN_KEYS = ("work", "selected")
+PRIVATE_PLAN_KEYS = ("work", "selected", "claim", "rival", "driver_works")
 
 Data = Mapping[str, Any]
 
@@ -42,10 +42,13 @@ class Run(NamedTuple):
 
 
 def tell_step(step: Data) -> str:
-    if step["action"] == "reboot":
-        return "reboot"
+    if step["action"] in ("reboot", "reload"):
+        return "reboot" if step["action"] == "reboot" else "reload the kernel modules"
+    removes = f" (removes {', '.join(step['removes'])})" if step.get("removes") else ""
+    if step["action"] == "remove":
+        return f"purge {step['part']} {step['from'] or ''}".strip() + removes
     change = f"{step['from']} to {step['to']}" if step["from"] not in (None, step["to"]) else step["to"]
-    return f"{step['action']} {step['part']} {change}"
+    return f"{step['action']} {step['part']} {change}{removes}"
 
 
 def tell_checks(checks: Sequence[Data], strict: bool) -> list[str]:
@@ -60,6 +63,7 @@ def _standing_errors(run: Run, plan: Data) -> list[Data]:
     """Errors in the parts that this run answers for, and that no step is going to mend."""
     mending = set() if plan.get("deferred") else {step["part"] for step in plan["steps"]}
     planned = {"driver": plan["driver"], "toolkit": plan["toolkits"], "cudnn": plan["cudnn"], "torch": plan["torch"]}
+    planned["container_toolkit"] = plan.get("container_toolkit")
     return [
         finding
         for finding in (run.facts or {}).get("findings") or ()
@@ -78,7 +82,8 @@ def failures(run: Run) -> list[str]:
         return ["No plan was made for this host."]
     told = tell_checks(run.checks, run.strict)
     told += [f"{finding['message']} {finding['fix']}" for finding in _standing_errors(run, plan)]
-    if run.acted and (left := [tell_step(step) for step in plan["steps"] if step["action"] != "reboot"]):
+    left = [tell_step(step) for step in plan["steps"] if not step.get("waits_for") and step["action"] != "reboot"]
+    if run.acted and left and not plan.get("deferred"):
         told.append(f"These steps ran and are still needed: {listing(left)}.")
     return told
 
@@ -88,6 +93,11 @@ def judge(run: Run) -> tuple[str, list[str]]:
     if run.unreachable:
         return "unreachable", [run.unreachable]
     plan = run.last_plan or run.plan or {}
+    if plan.get("rolled_back"):
+        due = [
+            f"Reboot it to load that driver ({step['waits_for']})." for step in plan["steps"] if step.get("waits_for")
+        ]
+        return "rolled_back", [plan["rolled_back"], *due, *filter(None, [run.failure])]
     if told := failures(run):
         return "failed", [*told, *filter(None, [plan.get("deferred")])]
     if not plan["feasible"]:
@@ -102,6 +112,10 @@ def judge(run: Run) -> tuple[str, list[str]]:
         ]
     if plan.get("deferred"):
         return "deferred", [plan["deferred"]]
+    if plan["steps"] and all(step.get("waits_for") for step in plan["steps"]):
+        return "deferred", [f"Restart {step['to']} (not done because {step['waits_for']})." for step in plan["steps"]]
+    if plan.get("purge"):
+        return "pending" if plan["steps"] else "changed" if run.acted else "converged", list(plan["warnings"])
     if plan["steps"]:
         return "pending", []
     waiting = [check for check in run.checks if check["status"] == "not_run"]

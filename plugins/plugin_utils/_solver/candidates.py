@@ -133,7 +133,7 @@ def _driver_sources(row: Branch, host: Host, wished: str) -> dict[str, Version |
     system = host.system
     sources: dict[str, Version | None] = {}
     if not host.os_name or (system and _within(row.branch, system.nvidia_drivers)):
-        sources.update(nvidia=None, local_installer=None)
+        sources.update(nvidia=None, local_installer=row.newest_linux)
     if not host.os_name and wished == "distro":
         sources["distro"] = None
     for own in system.own_drivers if system else ():
@@ -143,7 +143,7 @@ def _driver_sources(row: Branch, host: Host, wished: str) -> dict[str, Version |
 
 
 def drivers(situation: Situation, wish: Wish) -> Iterator[Driver]:
-    host, wishes, catalog, _ = situation
+    host, wishes, catalog, _is_real = situation
 
     def like_newest(number: Version) -> Branch:
         newest = catalog.drivers[-1]
@@ -183,7 +183,7 @@ def _toolkit_sources(row: ToolkitRow, situation: Situation) -> list[str]:
 
 
 def toolkits(situation: Situation, wish: Wish) -> Iterator[Toolkit]:
-    host, wishes, catalog, _ = situation
+    host, wishes, catalog, _is_real = situation
     for installed in host.toolkits:
         same = [row for row in catalog.toolkits if row.version.series == installed.version.series]
         row = next((row for row in same if row.version == installed.version), same[-1] if same else None)

@@ -9,6 +9,7 @@ from .._version import Version, leading_version
 from .candidates import Candidate, Cudnn, Driver, Toolkit, Torch
 from .pair_rules import is_listed_for, is_older, paired_driver, signature
 from .problem import Problem, Slot
+from .reach import has_signed_module
 from .search import Domains, Search, distinct
 
 Choice = dict[Slot, Candidate]
@@ -79,8 +80,9 @@ class Chooser:
             self._settle(slot, [candidate for candidate in self._allowed[slot] if candidate.installed], ranked=False)
 
     def _narrow_driver(self, slot: Slot) -> None:
-        """A driver stays with its source, flavour and loaded branch, and comes in packages, where it can."""
-        has = self._problem.situation.host.facts.get("driver")
+        """A driver stays with its source, flavour and loaded branch, and comes packaged and signed, where it can."""
+        host = self._problem.situation.host
+        has = host.facts.get("driver")
         has = has if isinstance(has, dict) else {}
         loaded = None if slot.wish.demanded else leading_version(has.get("loaded_version"))
         preferences: list[Callable[[Any], bool]] = [
@@ -88,6 +90,7 @@ class Chooser:
             lambda driver: driver.source == has.get("source"),
             lambda driver: driver.module == has.get("module"),
             lambda driver: driver.source != "runfile",
+            lambda driver: bool(host.facts.get("secure_boot")) and has_signed_module(driver, host),
             lambda driver: loaded is not None and driver.version.major == loaded.major,
         ]
         for prefer in preferences if slot not in self._choice and slot.wish.word != "near" else ():

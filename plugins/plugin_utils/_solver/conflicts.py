@@ -77,7 +77,7 @@ class Analysis:
         own = [
             objection
             for groups in self._groups.values()
-            for objections, _ in groups.values()
+            for objections, _alike in groups.values()
             for objection in objections
         ]
         return own + self._search.objections_seen
@@ -127,7 +127,7 @@ class Analysis:
     def clashes(self, most: int = MAX_CONFLICTS) -> list[Clash]:
         found: list[Clash] = []
         ignored: set[str] = set()
-        for _ in range(most):
+        for _clash in range(most):
             if not self._clashes(set(PARTS), ignored):
                 break
             parts = self._minimal_parts(ignored)

@@ -33,7 +33,10 @@ KEYS = (
 OTHER_FACTS = (
     "busy",
     "boot_id",
+    "container_toolkit",
     "controller",
+    "nvswitch",
+    "package_manager",
     "desktop",
     "dkms_key_enrolled",
     "findings",
@@ -69,6 +72,13 @@ class Host:
     torch: Installed | None
     wsl: bool
     embedded: bool
+
+    @property
+    def distribution(self) -> System:
+        """For code that runs only where the system is known."""
+        if self.system is None:
+            raise InputError(f"{self.os_name or 'The host'} is no system that the catalog knows.")
+        return self.system
 
     @property
     def windows(self) -> bool:

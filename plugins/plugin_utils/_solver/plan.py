@@ -7,6 +7,8 @@ from typing import Any
 
 from .._catalog.tables import load_catalog
 from .._errors import listing
+from .._steps.driver_change import unfinished_change
+from .._steps.purge import purge_plan
 from .._steps.settings import read_settings, unselected_parts
 from .._steps.steps import derive_work
 from .alternatives import find_alternatives
@@ -19,6 +21,7 @@ from .host import read_host
 from .more_libraries import with_more_libraries
 from .pins import pinned_wishes
 from .problem import Problem
+from .reach import is_supported, refusal
 from .spelling import read_flag, read_list
 from .wishes import VARIABLES
 
@@ -27,7 +30,14 @@ UNPIN = "plan this host without the lock file or the uniform group"
 
 
 def empty_plan() -> Plan:
-    parts: Plan = {"feasible": True, "driver": None, "toolkits": [], "cudnn": None, "torch": None}
+    parts: Plan = {
+        "feasible": True,
+        "driver": None,
+        "toolkits": [],
+        "cudnn": None,
+        "torch": None,
+        "container_toolkit": None,
+    }
     return {**parts, "reasons": [], "warnings": [], "conflicts": [], "alternatives": [], "steps": [], "work": {}}
 
 
@@ -80,7 +90,26 @@ def conflict_plan(problem: Problem, arguments: Mapping[str, Any]) -> Plan:
 
 def make_plan(arguments: Mapping[str, Any]) -> Plan:
     """Takes the arguments of cuda_matrix. Raises InputError for one that cannot be read."""
-    return with_more_libraries(arguments, _main_plan)
+    plan = _plan_apart(arguments) or with_more_libraries(arguments, _main_plan)
+    return {**plan, "work": {}} if plan.get("rolled_back") and "selected" in plan else plan
+
+
+def _plan_apart(arguments: Mapping[str, Any]) -> Plan | None:
+    """The plans that need no solver: for a host that is another run's, for a purge, and for a change under way."""
+    facts = arguments.get("host")
+    state = (facts.get("managed") or {}).get("state") if isinstance(facts, Mapping) else None
+    if arguments.get("rival"):
+        return {**empty_plan(), "deferred": arguments["rival"], "rival": True}
+    if not (arguments.get("purge") or (isinstance(state, Mapping) and state.get("change"))):
+        return None
+    situation = read_problem({name: arguments.get(name) for name in ("host", "catalog", "installable_only")}).situation
+    settings = read_settings(arguments)
+    plan = (
+        purge_plan(arguments["purge"], situation, settings)
+        if arguments.get("purge")
+        else unfinished_change(situation, settings)
+    )
+    return plan and {**empty_plan(), **plan}
 
 
 def _main_plan(arguments: Mapping[str, Any]) -> Plan:
@@ -98,10 +127,14 @@ def _main_plan(arguments: Mapping[str, Any]) -> Plan:
     uniform = arguments.get("uniform") or {}
     if uniform.get("conflict"):
         return {**empty_plan(), "feasible": False, "conflicts": [uniform["conflict"]], "warnings": assumptions}
+    work = derive_work(choice, problem.situation, settings)
+    if work["steps"] and problem.situation.installable_only and not (host.windows or is_supported(host)):
+        message = sentence(f"{refusal(host)}: set up the host by other means, and use verify.yml and report.yml")
+        return {**empty_plan(), "feasible": False, "conflicts": [{"parts": ["os"], "message": message}]}
     return {
         **empty_plan(),
         **describe(choice, problem.situation),
+        **work,
         "reasons": reasons(problem, choice),
-        "warnings": [*assumptions, *uniform.get("warnings", ()), *warnings(problem, choice)],
-        **derive_work(choice, problem.situation, settings),
+        "warnings": [*assumptions, *uniform.get("warnings", ()), *warnings(problem, choice), *work.get("warnings", ())],
     }

@@ -10,7 +10,7 @@ from .._version import Version
 from .candidates import Candidate, Driver, Situation, Toolkit, Torch, drivers, toolkits
 from .library_candidates import cudnns, torches
 from .pair_rules import PAIR_RULES
-from .reach import REACH_RULES
+from .reach import reach_rules
 from .rules import RULES, Objection
 from .spelling import Wish
 
@@ -67,7 +67,7 @@ class Problem:
         host, wishes = self.situation.host, self.situation.wishes
         if part == "driver" and (host.wsl or host.embedded):
             wish, unselected = Wish("none"), False
-        wish = Wish("keep") if unselected else wish
+        listed, wish = wish, Wish("keep") if unselected else wish
         if wish.word in ("none", "keep"):
             installed = {"driver": host.driver, "toolkit": host.toolkits, "cudnn": host.cudnn, "torch": host.torch}[
                 part
@@ -75,6 +75,8 @@ class Problem:
             if not installed or (wish.word == "none" and part != "driver"):
                 return None
         slot = Slot(part, role, wish, True, list(CANDIDATES[part](self.situation, wish)))
+        if unselected and role == "extra":
+            slot.candidates = [one for one in slot.candidates if one.installed and listed.accepts(one.version)]
         if wish.word == "auto":
             slot.required = part == "driver" or (wishes.torch_extensions and part in ("toolkit", "torch"))
         if unselected and not self.allowed(slot):
@@ -126,8 +128,7 @@ class Problem:
     def rule_objections(self, slot: Slot, candidate: Candidate) -> Iterator[Objection]:
         if slot.wish.word == "none":
             return
-        reach = REACH_RULES[slot.part] if self.situation.installable_only else ()
-        for rule in (*RULES[slot.part], *reach):
+        for rule in (*RULES[slot.part], *reach_rules(slot.part, self.situation)):
             for objection in rule(candidate, self.situation):
                 yield _named(rule, objection)
 

@@ -6,34 +6,107 @@ from dataclasses import replace
 
 from .._errors import listing
 from .candidates import Candidate, Driver, Situation, Toolkit
+from .host import Host
 from .library_reach import LIBRARY_RULES, LIBRARY_SOURCES
 from .rules import Objection, Objections, Rule
 from .spelling import AUTO
 from .tools import gcc_for
 
-FAMILIES = ("debian",)
-SOURCES = {"driver": ("distro",), "toolkit": ("distro",), **LIBRARY_SOURCES}
+PLATFORMS = ("linux-x86_64", "linux-aarch64")
+# Ubuntu 16.04 has no Python 3.6, and Enterprise Linux 7 no dnf.
+TOO_OLD = {("ubuntu", "16.04"), ("rhel", "7")}
+SUPPORTED = (
+    "Ubuntu from 18.04 with Mint and Pop!_OS, Debian from 11, Enterprise Linux from 8, Fedora, Amazon Linux and SUSE"
+)
+# The kernels that Ubuntu builds signed NVIDIA modules for.
+SIGNED_FLAVOURS = ("generic", "lowlatency", "aws", "azure", "gcp", "oracle", "nvidia", "oem")
+# SUSE's packages have today's names from this branch.
+OLDEST_ON_SUSE = (560,)
+
+
+def is_supported(host: Host) -> bool:
+    system = host.system
+    return bool(system and (system.id, system.version.text) not in TOO_OLD and host.platform in PLATFORMS)
+
+
+def refusal(host: Host) -> str:
+    where = host.os_name or "a system with no os-release"
+    return f"the roles install on {SUPPORTED}, for x86_64 and Arm, and not on {where} ({host.platform})"
+
+
+def kernel_flavour(release: str) -> str:
+    return release.removesuffix("-64k").rpartition("-")[2]
+
+
+def has_signed_module(driver: Driver, host: Host) -> bool:
+    """Whether the distribution ships this driver's module, signed with a key that Secure Boot already trusts."""
+    family = host.system.family if host.system else None
+    if family == "ubuntu":
+        return driver.source == "distro" and kernel_flavour(str(host.facts.get("kernel", "generic"))) in SIGNED_FLAVOURS
+    # SUSE signs the open module of the production branches.
+    return family == "suse" and (driver.source, driver.module) == ("nvidia", "open") and driver.row.kind != "feature"
 
 
 def roles_install_it(candidate: Candidate, situation: Situation) -> Objections:
     part, host = type(candidate).__name__.lower(), situation.host
     if candidate.installed:
         return
-    if not host.system or host.system.family not in FAMILIES:
-        systems = listing(system.name for system in situation.catalog.systems if system.family in FAMILIES)
-        yield Objection(f"os {part}", f"the roles install only on {systems}, not on {host.os_name}", topic="system")
-    elif candidate.source not in SOURCES[part]:
-        yield Objection(f"source {part}", f"the roles install a {part} only from {listing(SOURCES[part], 'or')}")
+    if not is_supported(host):
+        yield Objection(f"os {part}", refusal(host), topic="system")
+    elif part in LIBRARY_SOURCES and candidate.source not in LIBRARY_SOURCES[part]:
+        yield Objection(
+            f"source {part}", f"the roles install a {part} only from {listing(LIBRARY_SOURCES[part], 'or')}"
+        )
 
 
 def module_will_be_accepted(driver: Driver, situation: Situation) -> Objections:
-    facts = situation.host.facts
-    if not driver.installed and facts.get("secure_boot") and not facts.get("dkms_key_enrolled"):
+    host = situation.host
+    if driver.installed or not host.facts.get("secure_boot") or has_signed_module(driver, host):
+        return
+    if driver.source == "runfile":
+        yield Objection("os source driver", "Secure Boot would reject a runfile's module", topic="runfile")
+    elif not host.facts.get("dkms_key_enrolled"):
+        is_ubuntu = bool(host.system and host.system.family == "ubuntu")
+        make = "update-secureboot-policy --new-key" if is_ubuntu else "dkms generate_mok"
+        key = "/var/lib/shim-signed/mok/MOK.der" if is_ubuntu else "/var/lib/dkms/mok.pub"
         message = (
-            "Secure Boot would reject the module until DKMS's key is enrolled "
-            "(mokutil --import /var/lib/dkms/mok.pub, confirmed at the console)"
+            "Secure Boot would reject a module built on the host until DKMS's key is "
+            "enrolled (install dkms and mokutil; "
+            f"`{make}`; `mokutil --import {key}`; reboot, choose Enroll MOK at the console, and run again)"
         )
         yield Objection("os driver", message)
+
+
+def source_has_fabric_manager(driver: Driver, situation: Situation) -> Objections:
+    host = situation.host
+    has_none = driver.source == "runfile" or (
+        driver.source == "distro" and host.system and host.system.family == "debian"
+    )
+    if not driver.installed and host.facts.get("nvswitch") and has_none:
+        yield Objection(
+            "gpu source driver", f"the host's NVSwitch needs Fabric Manager, which the source {driver.source} lacks"
+        )
+
+
+def names_are_known(driver: Driver, situation: Situation) -> Objections:
+    system = situation.host.system
+    if driver.installed:
+        return
+    if driver.source in ("runfile", "local_installer") and driver.exact is None:
+        yield Objection(
+            "source driver",
+            f"a {driver.source} of {driver} needs a full version in nvidia_driver_version",
+            topic="version",
+        )
+    if system and system.family == "suse" and driver.source != "runfile" and driver.row.branch < OLDEST_ON_SUSE:
+        yield Objection(
+            "os source driver", f"on SUSE the roles install packages from driver {OLDEST_ON_SUSE[0]} on", topic="suse"
+        )
+
+
+def jetpack_owns_it(toolkit: Toolkit, situation: Situation) -> Objections:
+    if situation.host.embedded and not toolkit.installed:
+        yield Objection("gpu toolkit", "a Jetson's toolkit must match its JetPack (apt install nvidia-jetpack)")
 
 
 def nvcc_picks_that_gcc(toolkit: Toolkit, situation: Situation) -> Objections:
@@ -46,7 +119,11 @@ def nvcc_picks_that_gcc(toolkit: Toolkit, situation: Situation) -> Objections:
 
 
 REACH_RULES: dict[str, tuple[Rule, ...]] = {
-    "driver": (roles_install_it, module_will_be_accepted),
-    "toolkit": (roles_install_it, nvcc_picks_that_gcc),
+    "driver": (roles_install_it, module_will_be_accepted, source_has_fabric_manager, names_are_known),
+    "toolkit": (roles_install_it, jetpack_owns_it, nvcc_picks_that_gcc),
     **{part: (roles_install_it, *rules) for part, rules in LIBRARY_RULES.items()},
 }
+
+
+def reach_rules(part: str, situation: Situation) -> tuple[Rule, ...]:
+    return REACH_RULES[part] if situation.installable_only else ()

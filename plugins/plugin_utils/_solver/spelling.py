@@ -6,9 +6,8 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-
 from .._errors import InputError, did_you_mean, listing
+from .._packaging import InvalidSpecifier, SpecifierSet
 from .._version import DOTTED, Version, cuda_of_variant, variant_of_cuda, version
 
 WORDS = ("auto", "latest", "keep", "none")
@@ -107,7 +106,7 @@ def _number(text: str) -> Version | None:
 
 
 def _torch_wish(text: str) -> Wish | None:
-    requirement, _, variant = (piece.strip() for piece in text.partition("+"))
+    requirement, _plus, variant = (piece.strip() for piece in text.partition("+"))
     if cuda_of_variant(requirement):
         return Wish("named", cuda=cuda_of_variant(requirement))
     cuda = cuda_of_variant(variant)

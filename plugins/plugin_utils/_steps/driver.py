@@ -1,133 +1,76 @@
-"""Private: the difference between a host's driver and the planned one."""
+"""Private: the difference between a host's driver and the planned one, and the next thing to do about it.
+
+The role does one thing, observes the host again, and asks again. Nothing is done twice in a run.
+"""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...module_utils import _paths
-from .._facts.findings import has_module
-from .._facts.interpret import debian_branch_folder
-from .._solver.candidates import Driver
-from .._solver.host import Host
-from .._solver.spelling import Wish
-from .reboot import reboot_state
+from .._solver.candidates import Driver, Situation
+from .._solver.reach import is_supported
+from .driver_install import driver_install, is_ours
+from .driver_setup import changes_options, driver_setup
+from .reboot import Activation, activation, has_real_card, is_active, reload_note
 from .settings import Settings
-from .work import NOTHING, Work, change, is_from_debian, managed, outdated_files, step, transaction
+from .work import NOTHING, Step, Work, change, managed, step
 
-# Until this branch the open modules refuse GeForce and workstation cards unless told otherwise.
-OPEN_FOR_ALL_CARDS = (545,)
-
-
-class DebianNames(NamedTuple):
-    dkms_package: str
-
-    @property
-    def module(self) -> str:
-        return f"nvidia-{debian_branch_folder(self.dkms_package)}"
-
-    @property
-    def folder(self) -> str:
-        return debian_branch_folder(self.dkms_package).removesuffix("-open")
-
-    def packages(self, desktop: bool) -> list[str]:
-        stem = "nvidia" if self.folder == "current" else f"nvidia-{self.folder}"
-        cuda = "libcuda1" if self.folder == "current" else f"lib{stem}-cuda1"
-        # Unless this branch's cfg1 is named, the persistence daemon pulls in the default branch's.
-        compute = [self.dkms_package, cuda, f"{stem}-smi", f"lib{stem}-cfg1", "nvidia-persistenced"]
-        return compute + [f"{stem}-driver"] * desktop
+Action = dict[str, Any]
+# An adopted driver with one of these gets all that ours would.
+MENDABLE = ("nouveau_bound", "module_missing", "driver_not_bound", "package_damaged")
 
 
-def debian_names(driver: Driver, host: Host) -> DebianNames:
-    assert host.system
-    branch = driver.row.branch.major
-    if driver.installed:
-        return DebianNames(driver.installed.details["package"])
-    if branch == host.system.own_drivers[-1].major:
-        return DebianNames("nvidia-open-kernel-dkms" if driver.module == "open" else "nvidia-kernel-dkms")
-    return DebianNames(
-        f"nvidia-legacy-{branch}xx-kernel-dkms" if branch <= 390 else f"nvidia-tesla-{branch}-kernel-dkms"
+def activation_steps(activate: Activation) -> list[Step]:
+    return [{**step("driver", activate.how), "waits_for": activate.waits_for}] if activate.how else []
+
+
+def activation_actions(activate: Activation, driver: Driver, situation: Situation) -> tuple[list[Action], list[Action]]:
+    """The note to write before anything else, and the reload or reboot."""
+    note = (
+        [{"next": "note", "key": f"note {activate.how}", "path": _paths.STATE, "content": activate.state}]
+        if activate.state
+        else []
     )
+    load = {"next": activate.how, "driver": {"reload_note": reload_note(driver, situation.host)}}
+    return note, [load] if activate.how and not activate.waits_for else []
 
 
-def _kernels(host: Host) -> list[dict[str, Any]]:
-    """The running one counts also where its image is not on the disk, as on a host that boots from the network."""
-    running, *others = managed(host)["kernels"]
-    return [running, *(kernel for kernel in others if kernel["installed"])]
+def set_up_actions(setup: dict[str, Any], active: bool) -> list[Action]:
+    """Once before the driver is loaded, and once after, for the services that need it."""
+    return [{"next": "set_up", **setup, "key": f"set_up {'loaded' if active else 'unloaded'}"}] if setup else []
 
 
-def _headers(host: Host) -> list[str]:
-    """For the kernels at hand, and through each image's metapackage for those to come."""
-    images = [
-        name.removeprefix("linux-image-") for name in managed(host)["packages"] if name.startswith("linux-image-")
-    ]
-    flavours = [flavour for flavour in images if not flavour[0].isdigit() and not flavour.endswith("-dbg")]
-    return [
-        f"linux-headers-{name}"
-        for name in [*(one["release"] for one in _kernels(host) if not one["headers"]), *flavours]
-    ]
+def first_undone(actions: list[Action], settings: Settings, phase: str = "") -> Action | None:
+    keyed = ({**action, "key": f"{phase} {action.get('key', action['next'])}".strip()} for action in actions)
+    return next((action for action in keyed if action["key"] not in settings.done), None)
 
 
-def _modprobe_rules(driver: Driver) -> str:
-    rules = "# Managed by gpulab.cuda.\nblacklist nouveau\noptions nouveau modeset=0\n"
-    if driver.module == "open" and driver.row.branch < OPEN_FOR_ALL_CARDS:
-        rules += "options nvidia NVreg_OpenRmEnableUnsupportedGpus=1\n"
-    return rules
+def _is_managed(driver: Driver, situation: Situation) -> bool:
+    host = situation.host
+    is_ailing = any(finding["id"] in MENDABLE and finding["part"] == "driver" for finding in host.facts["findings"])
+    return not driver.installed or is_ours(host) or (is_ailing and driver.source is not None)
 
 
-def _relink(name: str, alternative: dict[str, Any]) -> list[str]:
-    """Choosing again what is chosen puts its links back."""
-    is_pinned = alternative["manual"] and alternative["value"] != "none"
-    return ["update-glx", "--set", name, alternative["value"]] if is_pinned else ["update-glx", "--auto", name]
-
-
-def _alternatives(host: Host, names: DebianNames) -> list[list[str]]:
-    """An older branch is pinned: in automatic mode, any library of a newer one would take its place."""
-    nvidia, glx = (managed(host)["alternatives"][name] for name in ("nvidia", "glx"))
-    folder = f"/usr/lib/nvidia/{names.folder}"
-    commands = []
-    if nvidia and (nvidia["value"] != folder or not (nvidia["manual"] or names.folder == "current")):
-        commands.append(["update-glx", "--set", "nvidia", folder])
-    elif nvidia and not nvidia["whole"]:
-        commands.append(_relink("nvidia", nvidia))
-    return commands + ([_relink("glx", glx)] if glx and not glx["whole"] else [])
-
-
-def _debian_tasks(driver: Driver, wish: Wish, host: Host) -> dict[str, Any]:
-    names = debian_names(driver, host)
-    # A desktop that loses nouveau needs NVIDIA's display driver; one that already has a driver has made its choice.
-    packages = [*_headers(host), *names.packages(bool(host.facts.get("desktop")) and not driver.installed)]
-    version = driver.version if driver.installed else wish.version or driver.row.branch
-    files = outdated_files(host, {_paths.MODPROBE: _modprobe_rules(driver)})
-    kernels = _kernels(host)
-    tree = f"{names.module}/{driver.version}"
-    is_registered = tree in managed(host)["dkms"]
-    unbuilt = [one["release"] for one in kernels if not (is_registered and has_module(one, driver.version.text))]
-    return {
-        "transaction": transaction(host, "driver", packages, driver=version.text),
-        "alternatives": _alternatives(host, names),
-        # DKMS leaves out depmod for a kernel whose image is not installed.
-        "builds": [
-            command
-            for release in unbuilt
-            for command in (["dkms", "install", "--force", tree, "-k", release], ["depmod", release])
-        ],
-        "files": files,
-        "initramfs": [one["release"] for one in kernels if one["initramfs"] == "stale" or (files and one["initramfs"])],
-        "enable_daemon": managed(host)["persistenced"] == "disabled",
-    }
-
-
-def driver_work(driver: Driver, wish: Wish, host: Host, settings: Settings) -> Work:
+def driver_work(driver: Driver, situation: Situation, settings: Settings) -> Work:
+    """For a driver that is kept, or that is the host's first."""
+    host = situation.host
     steps = [] if driver.installed else [change("driver", host.driver.version if host.driver else None, driver.version)]
-    replaces = bool(host.driver and not driver.installed)
-    tasks = _debian_tasks(driver, wish, host) if is_from_debian(driver.source, host) and not replaces else {}
-    if driver.installed and any(tasks.values()):
+    if not (managed(host) and is_supported(host)):
+        return Work(steps + activation_steps(activation(driver, host, settings, bool(steps))))
+    is_managed, active = _is_managed(driver, situation), is_active(driver, host)
+    install = driver_install(driver, situation, settings, is_managed)
+    setup = driver_setup(driver, host, settings, is_managed, active) if driver.installed else {}
+    if driver.installed and (install or setup):
         steps.append(step("driver", "repair", driver.version, driver.version))
-    reboot = reboot_state(driver, host, settings, has_other_steps=bool(steps))
-    if reboot.needed:
-        steps.append({**step("driver", "reboot"), "waits_for": reboot.waits_for})
-    if not steps:
-        return NOTHING
-    state = reboot.state and {"path": _paths.STATE, "content": reboot.state}
-    tasks.update(state=state, reboot=reboot.now)
-    return Work(steps, {"transaction": None, **tasks} if any(tasks.values()) else None)
+    new_options = bool(
+        active and setup.get("files") and has_real_card(host) and changes_options(driver, host, settings)
+    )
+    activate = activation(driver, host, settings, bool(steps), new_options)
+    note, load = activation_actions(activate, driver, situation)
+    actions = [{"next": "install", "driver": install}] * bool(install) + note + set_up_actions(setup, active)
+    action = first_undone(actions + ([] if install or setup else load), settings)
+    steps += activation_steps(activate)
+    is_loaded = bool((host.facts["driver"] or {}).get("loaded_version"))
+    disrupts = bool(load) and (activate.how == "reboot" or is_loaded)
+    return Work(steps, action and {**action, "hooks": disrupts}) if steps else NOTHING

@@ -1,4 +1,4 @@
-"""Private: whether a host needs a reboot, whether it may have one now, and the note that remembers it."""
+"""Private: whether a driver has yet to be loaded, by a reload or a reboot, and whether that may happen now."""
 
 from __future__ import annotations
 
@@ -6,19 +6,21 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from .._errors import InputError, listing
-from .._facts.findings import has_module
+from .._facts.driver import has_module
 from .._solver.candidates import Driver
 from .._solver.host import Host
+from .._solver.reach import has_signed_module
 from .settings import Settings
 from .work import managed
 
 STATE_FORMAT = 1
 
 
-class Reboot(NamedTuple):
-    needed: bool = False
+class Activation(NamedTuple):
+    """`how` is reload or reboot, or None where neither is needed or would help. `state` is a note to write first."""
+
+    how: str | None = None
     waits_for: str | None = None
-    now: bool = False
     state: dict[str, Any] | None = None
 
 
@@ -33,52 +35,95 @@ def tell_busy(busy: list[Any]) -> str:
     )
 
 
-def _is_active(driver: Driver, host: Host) -> bool:
-    """What the facts do not mention is taken to be in order."""
-    if not driver.installed:
-        return False
-    loaded = driver.installed.details.get("loaded_version", driver.version.text)
-    gpus = [gpu for gpu in host.facts.get("gpus") or () if isinstance(gpu, Mapping) and gpu.get("usable", True)]
-    return str(loaded) == driver.version.text and all(gpu.get("bound_driver", "nvidia") == "nvidia" for gpu in gpus)
-
-
-def _has_real_card(host: Host) -> bool:
-    gpus = host.facts.get("gpus", [{}])
-    return not isinstance(gpus, list) or any(not isinstance(gpu, Mapping) or gpu.get("usable", True) for gpu in gpus)
-
-
-def _waits_for(host: Host, settings: Settings) -> str | None:
-    if settings.reboot == "never":
-        return "gpu_reboot is never"
-    if host.facts.get("controller"):
-        return "it is the controller"
-    if settings.reboot == "when_idle" and host.facts.get("busy"):
-        return tell_busy(host.facts["busy"])
-    if host.facts.get("secure_boot") and not host.facts.get("dkms_key_enrolled"):
-        return "Secure Boot may reject the module"
-    return None
-
-
-def _stored_state(host: Host) -> dict[str, Any]:
+def stored_state(host: Host) -> dict[str, Any]:
     state = managed(host).get("state")
     if isinstance(state, Mapping) and state.get("format", STATE_FORMAT) != STATE_FORMAT:
         raise InputError("The host's state file was written by a later release of gpulab.cuda. Upgrade the collection.")
     return dict(state) if isinstance(state, Mapping) else {}
 
 
-def reboot_state(driver: Driver, host: Host, settings: Settings, has_other_steps: bool) -> Reboot:
-    if _is_active(driver, host) or not _has_real_card(host):
-        return Reboot()
-    waits_for = _waits_for(host, settings)
+def _usable_cards(host: Host) -> list[Mapping[str, Any]]:
+    return [gpu for gpu in host.facts.get("gpus") or () if isinstance(gpu, Mapping) and gpu.get("usable", True)]
+
+
+def is_active(driver: Driver, host: Host) -> bool:
+    """What the facts do not mention is taken to be in order."""
+    if not driver.installed:
+        return False
+    details = driver.installed.details
+    is_loaded = str(details.get("loaded_version", driver.version.text)) == driver.version.text
+    is_that_flavour = details.get("loaded_module") in (None, driver.module)
+    return (
+        is_loaded
+        and is_that_flavour
+        and all(gpu.get("bound_driver", "nvidia") == "nvidia" for gpu in _usable_cards(host))
+    )
+
+
+def has_real_card(host: Host) -> bool:
+    gpus = host.facts.get("gpus", [{}])
+    return not isinstance(gpus, list) or any(not isinstance(gpu, Mapping) or gpu.get("usable", True) for gpu in gpus)
+
+
+def reboot_waits_for(driver: Driver, host: Host, settings: Settings) -> str | None:
+    if settings.reboot == "never":
+        return "gpu_reboot is never"
+    if host.facts.get("controller"):
+        return "it is the controller"
+    if settings.reboot == "when_idle" and host.facts.get("busy"):
+        return tell_busy(host.facts["busy"])
+    return "Secure Boot may reject the module" if _may_be_rejected(driver, host) else None
+
+
+def _may_be_rejected(driver: Driver, host: Host) -> bool:
+    is_signed = driver.installed.details.get("prebuilt") if driver.installed else has_signed_module(driver, host)
+    return bool(host.facts.get("secure_boot") and not host.facts.get("dkms_key_enrolled") and not is_signed)
+
+
+def reload_note(driver: Driver, host: Host) -> dict[str, Any]:
+    return {"boot_id": host.facts["boot_id"], "version": driver.version.text, "module": driver.module}
+
+
+def reload_obstacle(driver: Driver, host: Host, settings: Settings) -> str | None:
+    noted = stored_state(host).get("reload") or {}
+    if not settings.stack.reload:
+        return "nvidia_driver_reload is off"
+    if any(gpu["bound_driver"] not in (None, "nvidia") for gpu in _usable_cards(host)):
+        return "another driver holds a card"
+    if managed(host)["display_in_use"]:
+        return "a display uses the driver"
+    if _may_be_rejected(driver, host):
+        return "Secure Boot may reject the module"
+    if reload_note(driver, host).items() <= noted.items():
+        return str(noted.get("trouble") or "reloading them did not help")
+    return None
+
+
+def activation(
+    driver: Driver, host: Host, settings: Settings, has_other_steps: bool, new_options: bool = False
+) -> Activation:
+    state = stored_state(host)
+    awaits_options = new_options or (bool(managed(host)) and state.get("new_options") == host.facts["boot_id"])
+    if (is_active(driver, host) and not awaits_options) or not has_real_card(host):
+        return Activation()
+    waits_for = reboot_waits_for(driver, host, settings)
     if not managed(host):
-        return Reboot(True, waits_for)
-    state = _stored_state(host)
-    noted = state.get("reboot") or {}
-    note = {"boot_id": host.facts["boot_id"], "loaded_version": (host.facts.get("driver") or {}).get("loaded_version")}
-    is_built = all(has_module(kernel, driver.version.text) for kernel in managed(host)["kernels"][-1:])
-    tried = noted and noted["boot_id"] != note["boot_id"] and noted["loaded_version"] == note["loaded_version"]
-    if not has_other_steps and (tried or not is_built):
+        return Activation("reboot", waits_for)
+    loaded = (host.facts.get("driver") or {}).get("loaded_version")
+    noted, note = state.get("reboot") or {}, {"boot_id": host.facts["boot_id"], "loaded_version": loaded}
+    running, *_others = kernels = managed(host)["kernels"]
+    tried = noted and noted["boot_id"] != note["boot_id"] and noted["loaded_version"] == loaded and not awaits_options
+    is_built = has_other_steps or has_module(running, driver.version.text)
+    if is_built and not (loaded and host.facts["busy"]) and not reload_obstacle(driver, host, settings):
+        pending = {**state, "format": STATE_FORMAT, "new_options": note["boot_id"]}
+        return Activation("reload", None, pending if new_options and pending != state else None)
+    if not has_other_steps and (tried or not has_module(kernels[-1], driver.version.text)):
         # Another reboot would change nothing. The findings stand, and fail the host.
-        return Reboot()
-    new_state = None if noted == note else {**state, "format": STATE_FORMAT, "reboot": note}
-    return Reboot(True, waits_for, not has_other_steps and waits_for is None, new_state)
+        return Activation()
+    new_state = {
+        **state,
+        "format": STATE_FORMAT,
+        "reboot": note,
+        **({"new_options": note["boot_id"]} if new_options else {}),
+    }
+    return Activation("reboot", waits_for, None if new_state == state else new_state)

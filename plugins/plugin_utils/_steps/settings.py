@@ -4,16 +4,23 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from packaging.requirements import InvalidRequirement, Requirement
-
 from .._errors import InputError, did_you_mean, listing
+from .._packaging import InvalidRequirement, Requirement
 from .._solver.spelling import plain, read_choice, read_list
+from .stack_options import StackOptions, read_stack_options
 
-ROLES = {"nvidia_driver": "driver", "cuda_toolkit": "toolkit", "cudnn": "cudnn", "cuda_env": "env", "torch": "torch"}
-MIRRORS = ("nvidia", "pytorch", "pypi", "conda")
+ROLES = {
+    "nvidia_driver": "driver",
+    "cuda_toolkit": "toolkit",
+    "cudnn": "cudnn",
+    "cuda_env": "env",
+    "torch": "torch",
+    "container_toolkit": "container_toolkit",
+}
+MIRRORS = ("nvidia", "pytorch", "pypi", "conda", "nvidia_drivers", "nvidia_container", "docker")
 DEFAULT_TORCH_PATH = "/opt/torch"
 REBOOT_CHOICES = ("never", "when_idle", "when_needed")
 
@@ -27,6 +34,15 @@ class Settings:
     mirrors: Mapping[str, str]
     # As they were typed. Each part reads those that only it knows.
     options: Mapping[str, Any]
+    stack: StackOptions
+    proves_devices: bool
+    # Which run this is, what it has already done to the driver, and why it may not go on.
+    run: Mapping[str, Any]
+    done: frozenset[str]
+    held: str | None
+
+    def when_idle_has_come(self) -> Settings:
+        return replace(self, reboot="when_needed") if self.reboot == "when_idle" else self
 
 
 def unselected_parts(arguments: Mapping[str, Any]) -> frozenset[str]:
@@ -78,6 +94,7 @@ def read_settings(arguments: Mapping[str, Any]) -> Settings:
             raise InputError(f"{name} is set, and the roles cannot act on it. Remove it, and set that part up by hand.")
     # A comma before a name starts a requirement; one before an operator continues a range.
     packages = read_list(arguments.get("torch_packages"), r",(?=\s*[A-Za-z])(?![^\[]*\])|\n")
+    stack = arguments.get("stack_options") or {}
     return Settings(
         selected=frozenset(ROLES.values()) - unselected_parts(arguments),
         reboot=read_choice(arguments.get("reboot"), "gpu_reboot", REBOOT_CHOICES),
@@ -85,4 +102,9 @@ def read_settings(arguments: Mapping[str, Any]) -> Settings:
         torch_packages=tuple(map(_requirement, packages)),
         mirrors=_mirrors(arguments.get("mirrors")),
         options=arguments.get("options") or {},
+        stack=read_stack_options(stack),
+        proves_devices=plain(stack.get("gpu_verify_level"), "gpu_verify_level") in ("", "device"),
+        run=arguments.get("run") or {},
+        done=frozenset(arguments.get("done") or ()),
+        held=arguments.get("held") or None,
     )

@@ -1,8 +1,10 @@
-"""Private: the drop-ins that give every shell the default toolkit."""
+"""Private: the drop-ins that give every shell the default toolkit, and let a user choose another."""
 
 from __future__ import annotations
 
+import posixpath
 import shlex
+from collections.abc import Sequence
 
 from ...module_utils import _paths
 from .._solver.candidates import Toolkit
@@ -27,6 +29,23 @@ set -q CUDA_HOME; or set -gx CUDA_HOME {root}
 contains $CUDA_HOME/bin $PATH; or set -gx PATH $CUDA_HOME/bin $PATH
 """
 
+ACTIVATE = """\
+# Managed by gpulab.cuda. Source it to use CUDA {series} in this shell.
+export CUDA_HOME={root}
+export PATH="$CUDA_HOME/bin:$(printf %s "$PATH" | tr : '\\n' | grep -vx "$CUDA_HOME/bin" | paste -sd :)"
+"""
+
+# In Tcl, which both Environment Modules and Lmod read.
+MODULEFILE = """\
+#%Module1.0
+# Managed by gpulab.cuda.
+module-whatis {{CUDA toolkit {series}}}
+conflict cuda
+setenv CUDA_HOME {{{root}}}
+remove-path PATH {{{root}/bin}}
+prepend-path PATH {{{root}/bin}}
+"""
+
 NVCC_WRAPPER = """\
 #!/bin/sh
 # Managed by gpulab.cuda. The distribution's nvcc, told where this toolkit's cuDNN is.
@@ -38,22 +57,50 @@ exec {nvcc} "$@" -I{root}/include
 """
 
 
-def shell_work(toolkit: Toolkit, host: Host) -> Work:
-    root = toolkit_root(toolkit)
+def _choosers(toolkit: Toolkit, host: Host) -> dict[str, str]:
+    """A module of that name that someone else wrote stays."""
+    root, series = toolkit_root(toolkit), toolkit.cuda.text
+    modules = (f"{folder}/cuda/{series}" for folder in managed(host)["module_folders"])
+    return {
+        _paths.ACTIVATE.format(series=series): ACTIVATE.format(root=shlex.quote(root), series=series),
+        **{
+            path: MODULEFILE.format(root=root, series=series)
+            for path in modules
+            if (managed(host)["files"].get(path) or {"ours": True})["ours"]
+        },
+    }
+
+
+def shell_work(toolkits: Sequence[Toolkit], host: Host) -> Work:
+    """The first toolkit is the default."""
+    toolkit, root = toolkits[0], toolkit_root(toolkits[0])
     if not managed(host):
         is_default = toolkit.installed and toolkit.installed.details.get("default", True)
         return NOTHING if is_default else Work([step("toolkit", "configure", None, root)])
     profiles = {_paths.PROFILE: PROFILE, **({_paths.FISH_PROFILE: FISH_PROFILE} if managed(host)["fish"] else {})}
     files = outdated_files(host, {path: text.format(root=shlex.quote(root)) for path, text in profiles.items()})
+    others = [Toolkit(None, one.version, None, installed=one) for one in host.toolkits]
+    by_series = {one.cuda: one for one in [*others, *toolkits]}
+    files += outdated_files(
+        host, {path: text for one in by_series.values() for path, text in _choosers(one, host).items()}
+    )
     links = {}
-    if root == _paths.DISTRO_TOOLKIT:
+    if _paths.DISTRO_TOOLKIT in map(toolkit_root, by_series.values()):
         links = {path: _paths.DISTRO_TOOLKIT_LINKS[path] for path in managed(host)["absent_links"]}
-        wrapper = NVCC_WRAPPER.format(root=root, nvcc=_paths.DISTRO_NVCC)
+        wrapper = NVCC_WRAPPER.format(root=_paths.DISTRO_TOOLKIT, nvcc=_paths.DISTRO_NVCC)
         files += outdated_files(host, {_paths.NVCC_WRAPPER: wrapper}, "0755")
     startup_files = [path for path, hooked in managed(host)["shell_hooks"].items() if not hooked]
     if not (files or links or startup_files):
         return NOTHING
     return Work(
         [step("toolkit", "configure", None, root)],
-        {"files": files, "links": links, "startup_files": startup_files, "hook": _paths.SHELL_HOOK},
+        {
+            "folders": sorted(
+                {posixpath.dirname(file["path"]) for file in files if file["path"] not in _paths.MANAGED_FILES}
+            ),
+            "files": files,
+            "links": links,
+            "startup_files": startup_files,
+            "hook": _paths.SHELL_HOOK,
+        },
     )

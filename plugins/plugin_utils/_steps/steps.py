@@ -8,9 +8,11 @@ from typing import Any
 from .._solver.candidates import Situation, Toolkit
 from .._solver.choose import Choice
 from .._solver.explain import chosen
+from .containers import container_entry, container_work
 from .cudnn import cudnn_work
 from .driver import driver_work
-from .reboot import tell_busy
+from .driver_change import installed_driver, last_rollback, replacement_work
+from .reboot import is_active, tell_busy
 from .settings import ROLES, Settings
 from .shell import shell_work
 from .toolkit import toolkit_work
@@ -21,50 +23,61 @@ REPLACEMENTS = ("upgrade", "downgrade", "replace")
 
 
 def _work_by_part(choice: Choice, situation: Situation, settings: Settings) -> dict[str, Work]:
-    host, wishes = situation.host, situation.wishes
+    host = situation.host
     ours = {slot: candidate for slot, candidate in choice.items() if slot.managed}
     toolkit = chosen(choice, "toolkit")
-    extras = [one for slot, one in ours.items() if slot.role == "extra" and isinstance(one, Toolkit)]
+    extras = [one for slot, one in choice.items() if slot.role == "extra" and isinstance(one, Toolkit)]
     work = {}
     if driver := chosen(ours, "driver"):
-        work["driver"] = driver_work(driver, wishes.driver, host, settings)
+        work["driver"] = (replacement_work if host.driver and not driver.installed else driver_work)(
+            driver, situation, settings
+        )
     if chosen(ours, "toolkit"):
-        work["toolkit"] = toolkit_work([toolkit, *extras], chosen(choice, "driver"), situation)
+        work["toolkit"] = toolkit_work([toolkit, *extras], chosen(choice, "driver"), situation, settings)
     if cudnn := chosen(ours, "cudnn"):
         work["cudnn"] = cudnn_work(cudnn, toolkit, situation, settings)
     if toolkit and "env" in settings.selected:
-        work["env"] = shell_work(toolkit, host)
+        work["env"] = shell_work([toolkit, *extras], host)
     if torch := chosen(ours, "torch"):
         work["torch"] = torch_work(torch, situation, settings)
+    work["container_toolkit"] = container_work(chosen(choice, "driver"), situation, settings)
     return work
 
 
-def _held(work: dict[str, Work], facts: Mapping[str, Any]) -> str | None:
+def _held(work: dict[str, Work], facts: Mapping[str, Any], settings: Settings) -> str | None:
     """Why a real host is left untouched although its plan is feasible."""
-    first = work["driver"].steps[0] if "driver" in work and work["driver"].steps else {}
-    if first.get("action") in REPLACEMENTS:
-        return (
-            f"Driver {first['from']} would have to give way to {first['to']}, and the roles do not replace a driver, "
-            "having no way back. Remove its packages, or set nvidia_driver_version to keep."
-        )
+    if not any(part.steps for part in work.values()):
+        return None
+    if held := settings.held or next((part.held for part in work.values() if part.held), None):
+        return held
+    if any(finding["id"] == "card_off_the_bus" for finding in facts.get("findings") or ()):
+        return "Nothing is changed while a card is off the bus: no software mends that."
     if "cudnn" in work and work["cudnn"].steps and not work["cudnn"].tasks:
         return "cuDNN goes into a toolkit, and the plan has none. Set cuda_toolkit_version to keep or auto."
-    if "toolkit" in work and any(step["action"] in REPLACEMENTS for step in work["toolkit"].steps):
-        return "The roles do not replace a toolkit within its series. Set cuda_toolkit_version to the series alone."
     replaced = [step["part"] for part in work.values() for step in part.steps if step["action"] in REPLACEMENTS]
     jobs = [use for use in facts.get("busy") or () if isinstance(use, Mapping) and use["kind"] == "gpu_job"]
-    if replaced and jobs:
+    # A driver change waits for the jobs by itself, and all else comes after it.
+    if replaced and jobs and "driver" not in replaced:
         return f"Replacing {replaced[0]} could break a running job: {tell_busy(jobs)}. Run again when it has ended."
     return None
 
 
 def derive_work(choice: Choice, situation: Situation, settings: Settings) -> dict[str, Any]:
+    """`warnings` are to be added to the solver's."""
     work = _work_by_part(choice, situation, settings)
-    held = _held(work, situation.host.facts) if situation.installable_only else None
+    held = _held(work, situation.host.facts, settings) if situation.installable_only else None
     tasks = {role: work[part].tasks for role, part in ROLES.items() if part in work and work[part].tasks}
+    rollback, is_this_run = last_rollback(situation, settings)
+    is_retried = "driver" in work and any(step["action"] in REPLACEMENTS for step in work["driver"].steps)
+    driver = installed_driver(situation)
     return {
+        "container_toolkit": container_entry(situation, settings),
         "steps": [step for part in work.values() for step in part.steps],
+        "warnings": [text for part in work.values() for text in part.warnings]
+        + [rollback] * bool(rollback and is_retried and not is_this_run),
         "deferred": held,
+        "rolled_back": rollback if is_this_run else None,
+        "driver_works": bool(driver and is_active(driver, situation.host)),
         "selected": sorted(settings.selected),
-        "work": tasks if situation.installable_only and not held else {},
+        "work": tasks if situation.installable_only and not held and not is_this_run else {},
     }

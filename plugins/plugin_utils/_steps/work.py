@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ...module_utils._package_names import starts_with
 from .._solver.host import Host
 from .._version import Version
 
@@ -17,6 +18,8 @@ class Work(NamedTuple):
 
     steps: list[Step]
     tasks: dict[str, Any] | None = None
+    held: str | None = None
+    warnings: Sequence[str] = ()
 
 
 NOTHING = Work([])
@@ -39,41 +42,30 @@ def managed(host: Host) -> Mapping[str, Any]:
     return host.facts.get("managed") or {}
 
 
-def is_from_debian(source: str | None, host: Host) -> bool:
-    return bool(managed(host) and host.system and host.system.family == "debian" and source == "distro")
-
-
 def lacking(host: Host, packages: Iterable[str]) -> list[str]:
-    return [name for name in dict.fromkeys(packages) if name not in managed(host)["packages"]]
+    """Each is `name` or `name=<start of its version>`. One of rpm's capabilities, with a space in it, always lacks."""
 
+    def is_there(name: str, _sign: str, start: str) -> bool:
+        package = managed(host)["packages"].get(name)
+        return bool(package and (not start or starts_with(package["version"], start)))
 
-def transaction(host: Host, part: str, packages: Iterable[str], **more: Any) -> dict[str, Any] | None:
-    """The arguments of apt_transaction for a part from Debian's own archive, or None where all is in place."""
-    assert host.system
-    components = ["contrib", "non-free", *["non-free-firmware"] * (host.system.version >= (12,))]
-    faults = [fault for fault in managed(host)["damaged_packages"] if fault["part"] == part]
-    missing = lacking(host, packages)
-    if not (missing or faults or set(components) - set(managed(host)["components"])):
-        return None
-    return {
-        "components": components,
-        "packages": missing,
-        "reinstall": [fault["package"] for fault in faults if fault["fault"] == "file"],
-        "mend": any(fault["fault"] != "file" for fault in faults),
-        **more,
-    }
+    return [spec for spec in dict.fromkeys(packages) if not is_there(*spec.partition("="))]
 
 
 def outdated_files(host: Host, files: Mapping[str, str], mode: str = "0644") -> list[dict[str, str]]:
     return [
         {"path": path, "content": text, "mode": mode}
         for path, text in files.items()
-        if managed(host)["files"].get(path) != {"sha256": hashlib.sha256(text.encode()).hexdigest(), "mode": mode}
+        if not {"sha256": hashlib.sha256(text.encode()).hexdigest(), "mode": mode}.items()
+        <= (managed(host)["files"].get(path) or {}).items()
     ]
 
 
 def python_tools(host: Host, wanted: Version | None = None) -> dict[str, Any]:
-    """The interpreter to use, and the package that lets it make an environment."""
+    """The interpreter to use, and on Debian and Ubuntu the package that lets it make an environment."""
     pythons = host.facts.get("pythons") or [{"path": "/usr/bin/python3"}]
     python = next((python for python in pythons if python.get("version") == str(wanted)), pythons[0])
-    return {"python": python["path"], "packages": lacking(host, ["python3-venv"])}
+    return {
+        "python": python["path"],
+        "packages": lacking(host, ["python3-venv"] * (host.facts.get("package_manager") == "apt")),
+    }

@@ -8,6 +8,13 @@
   loop_control:
     label: "{{ item['key'] }}"
 
+- name: Create the folders of the module files and scripts
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: directory
+    mode: "0755"
+  loop: "{{ __cuda_env_work['folders'] }}"
+
 - name: Write the drop-ins
   ansible.builtin.copy:
     dest: "{{ item['path'] }}"

@@ -7,7 +7,10 @@
   when: not __gpu_orchestrated | default(false)
 
 - name: Carry out the steps
-  ansible.builtin.include_tasks: drop_ins.yml
+  ansible.builtin.include_tasks:
+    file: "{{ __cuda_env_work['tasks'] | default('drop_ins') }}.yml"
+    apply:
+      environment: "{{ __gpu_environment }}"
   vars:
     __cuda_env_work: "{{ gpu_plan_result['plan']['work']['cuda_env'] | default({}) }}"
   when: "'cuda_env' in gpu_plan_result['plan']['work']"

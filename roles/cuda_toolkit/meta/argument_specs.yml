@@ -3,13 +3,19 @@ argument_specs:
   main:
     short_description: Install the CUDA toolkit
     description: Installs nvcc, the libraries and a gcc that nvcc accepts, and never another driver.
+    examples: |
+      - name: Install the distribution's toolkit
+        ansible.builtin.include_role:
+          name: gpulab.cuda.cuda_toolkit
+        vars:
+          cuda_toolkit_source: distro
     options:
       cuda_toolkit_version:
         description: auto, latest, keep, none, a version, or a list whose first is the default.
         type: raw
         default: auto
       cuda_toolkit_source:
-        description: auto or distro. A what-if also takes nvidia, local_installer and runfile.
+        description: auto, nvidia (its network repository), distro, local_installer or runfile.
         type: raw
         default: auto
       cuda_toolkit_gcc:
@@ -18,5 +24,10 @@ argument_specs:
         default: auto
       cuda_toolkit_msvc:
         description: The Visual Studio year or MSVC toolset, in a what-if for Windows.
+        type: raw
+        default: auto
+      cuda_toolkit_packages:
+        description: "full, compiler (with the libraries) or runtime. auto is full for a new toolkit, and keeps what is
+          there."
         type: raw
         default: auto

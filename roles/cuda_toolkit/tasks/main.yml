@@ -7,7 +7,10 @@
   when: not __gpu_orchestrated | default(false)
 
 - name: Carry out the steps
-  ansible.builtin.include_tasks: debian.yml
+  ansible.builtin.include_tasks:
+    file: "{{ __cuda_toolkit_work['tasks'] | default('linux') }}.yml"
+    apply:
+      environment: "{{ __gpu_environment }}"
   vars:
     __cuda_toolkit_work: "{{ gpu_plan_result['plan']['work']['cuda_toolkit'] | default({}) }}"
   when: "'cuda_toolkit' in gpu_plan_result['plan']['work']"

@@ -3,6 +3,12 @@ argument_specs:
   main:
     short_description: Observe a host and work out the stack that fits
     description: Changes nothing. Sets ansible_facts.gpu and gpu_plan_result.plan, and fails on a conflict.
+    examples: |
+      - name: Work out the stack for a torch release
+        ansible.builtin.include_role:
+          name: gpulab.cuda.gpu_plan
+        vars:
+          torch_version: ">=2.4"
     options:
       nvidia_driver_version:
         description: auto, latest, keep, none, a branch such as "580", or a full version.
@@ -13,7 +19,7 @@ argument_specs:
         type: raw
         default: auto
       nvidia_driver_source:
-        description: auto or distro. A what-if also takes nvidia, local_installer and runfile.
+        description: auto, nvidia (its network repository), distro, local_installer or runfile.
         type: raw
         default: auto
       gpu_reboot:
@@ -29,7 +35,7 @@ argument_specs:
         type: raw
         default: auto
       cuda_toolkit_source:
-        description: auto or distro. A what-if also takes nvidia, local_installer and runfile.
+        description: auto, nvidia (its network repository), distro, local_installer or runfile.
         type: raw
         default: auto
       cuda_toolkit_gcc:
@@ -73,7 +79,7 @@ argument_specs:
         type: raw
         default: false
       gpu_mirrors:
-        description: Base URLs that replace the vendors', under nvidia, pytorch and pypi.
+        description: Base URLs that replace the vendors', under nvidia, nvidia_drivers, nvidia_container, docker, pytorch, pypi and conda.
         type: raw
         default: {}
       gpu_assume_cards:
@@ -104,3 +110,23 @@ argument_specs:
         description: Whether to write the lock file instead of following it.
         type: raw
         default: false
+      gpu_proxy:
+        description: "An HTTP proxy for every download. By default the host's own settings apply."
+        type: raw
+        default: ""
+      gpu_no_proxy:
+        description: "Names that are reached without gpu_proxy."
+        type: raw
+        default: ""
+      gpu_keys:
+        description: "Fingerprints of a mirror that signs with its own key, under nvidia, nvidia_container or docker."
+        type: raw
+        default: {}
+      gpu_checksums:
+        description: "Checksums of installers, by file name, in place of the catalog's."
+        type: raw
+        default: {}
+      gpu_package_lock_wait:
+        description: "Seconds to wait for another program's lock on the package manager."
+        type: raw
+        default: 600

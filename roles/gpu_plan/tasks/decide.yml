@@ -3,6 +3,8 @@
   gpulab.cuda.cuda_matrix:
     request: "{{ __gpu_request }}"
     uniform: "{{ __gpu_uniform['stacks'][inventory_hostname] | default({}) }}"
+    done: "{{ __gpu_done }}"
+    held: "{{ __gpu_held }}"
     explain: "{{ __gpu_plan_explain | default('never') }}"
   register: gpu_plan_result
   when: __gpu_observed is not unreachable

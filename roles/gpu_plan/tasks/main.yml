@@ -3,6 +3,9 @@
   ansible.builtin.set_fact:
     __gpu_failure: false
     __gpu_first_plan: {}
+    __gpu_done: []
+    __gpu_held: ""
+    __gpu_environment: "{{ __gpu_plan_proxies if gpu_proxy else {} }}"
     __gpu_will_report: "{{ __gpu_orchestrated | default(__gpu_reporting) | default(false) }}"
     __gpu_uniform_group: "{{ gpu_uniform_group | default('', true) | string | trim }}"
     __gpu_request:
@@ -32,8 +35,8 @@
       lock_host: "{{ gpu_lock_host }}"
       lock_update: "{{ gpu_lock_update }}"
       options: "{{ __gpu_plan_library_options }}"
-      unsupported:
-        container_toolkit_version: "{{ container_toolkit_version | default('') }}"
+      stack_options: "{{ __gpu_plan_stack_options }}"
+      purge: "{{ __gpu_plan_purge if __gpu_purging | default(false) else {} }}"
 
 - name: Observe
   ansible.builtin.import_tasks: observe.yml

@@ -4,6 +4,12 @@ argument_specs:
     short_description: Prove the stack by using it
     description: Changes nothing. Sets gpu_verify_result.checks, and fails when a check fails or could not
       run.
+    examples: |
+      - name: Check what needs no card
+        ansible.builtin.include_role:
+          name: gpulab.cuda.gpu_verify
+        vars:
+          gpu_verify_level: install
     options:
       gpu_verify_level:
         description: device, install (all that needs no card) or none.

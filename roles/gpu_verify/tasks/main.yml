@@ -19,5 +19,8 @@
   when:
     - gpu_plan_result['plan']['feasible'] | default(false)
     - not gpu_plan_result['plan']['no_gpu'] | default(false)
+    - not gpu_plan_result['plan']['purge'] | default(false)
+    - not gpu_plan_result['plan']['rival'] | default(false)
+    - not gpu_plan_result['plan']['rolled_back'] | default(false)
   # Where a report follows, a failed check is a status.
   failed_when: gpu_verify_result is failed and not (gpu_verify_result['checks'] is defined and __gpu_will_report)

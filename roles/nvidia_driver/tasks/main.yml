@@ -7,7 +7,15 @@
   when: not __gpu_orchestrated | default(false)
 
 - name: Carry out the steps
-  ansible.builtin.include_tasks: debian.yml
+  ansible.builtin.include_tasks:
+    file: "{{ __nvidia_driver_work['tasks'] | default('linux') }}.yml"
+    apply:
+      environment: "{{ __gpu_environment }}"
   vars:
     __nvidia_driver_work: "{{ gpu_plan_result['plan']['work']['nvidia_driver'] | default({}) }}"
   when: "'nvidia_driver' in gpu_plan_result['plan']['work']"
+
+- name: Fail for a change that was undone
+  ansible.builtin.fail:
+    msg: "{{ gpu_plan_result['plan']['rolled_back'] }}"
+  when: not __gpu_orchestrated | default(false) and gpu_plan_result['plan']['rolled_back'] | default(false, true) is string

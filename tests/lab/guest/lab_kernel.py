@@ -1,4 +1,4 @@
-"""Plays the kernel's part at boot: lists the cards, and binds what a real boot would bind.
+"""Plays the kernel's part: lists the cards, binds what a real boot would bind, and loads and unloads.
 
 It judges by Debian's own files (modprobe rules, the initramfs, the driver's list of ids), never by the collection's.
 """
@@ -6,11 +6,15 @@ It judges by Debian's own files (modprobe rules, the initramfs, the driver's lis
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 DEVICES = Path("/sys/bus/pci/devices")
 MODULES = Path("/sys/module")
 PROC = Path("/proc/driver")
+CARDS = Path("/etc/lab-cards").read_text().split()
+TRAITS = Path("/etc/lab-traits").read_text().split() if Path("/etc/lab-traits").exists() else []
+SECURE_BOOT = Path("/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c")
 
 
 def output(*command):
@@ -18,6 +22,10 @@ def output(*command):
 
 
 def nouveau_is_blacklisted():
+    if TRAITS:
+        return any(
+            "blacklist nouveau" in path.read_text() for path in Path("/boot").glob(f"init*{os.uname().release}*")
+        )
     initramfs = Path(f"/boot/initrd.img-{os.uname().release}")
     in_initramfs = not initramfs.exists() or "nouveau.conf" in output("lsinitramfs", initramfs)
     return in_initramfs and "blacklist nouveau" in output("modprobe", "--showconfig").splitlines()
@@ -25,6 +33,10 @@ def nouveau_is_blacklisted():
 
 def supported_ids(module):
     """From the manual that comes with the module's source, up to its list of cards left to older drivers."""
+    if TRAITS:
+        is_rejected = "secureboot" in TRAITS and not output("modinfo", "-F", "signer", module)
+        is_broken = subprocess.run(["lab-fault", "load", module, output("modinfo", "-F", "version", module)]).returncode
+        return [] if is_rejected or is_broken else output("modinfo", "-F", "lab_cards", module).split(",")
     package = module.replace("-current", "") + "-kernel-dkms"
     manual = output("zcat", "-f", *Path("/usr/share/doc", package).glob("README.[tm]*"))
     return re.findall(r"\s([0-9A-F]{4})\s", manual.split("Below are the legacy GPUs")[0])
@@ -33,7 +45,7 @@ def supported_ids(module):
 def nvidia_module():
     """The version, licence and supported ids of the module that `modprobe nvidia` would load."""
     rule = output("modprobe", "--show-depends", "nvidia")
-    for name in re.findall(r"modprobe -i (nvidia[\w-]*)", rule):
+    for name in re.findall(r"modprobe -i (nvidia[\w-]*)", rule) or ["nvidia"]:
         if output("modinfo", "-F", "vermagic", name).startswith(os.uname().release + " "):
             return (
                 output("modinfo", "-F", "version", name),
@@ -67,19 +79,55 @@ def load_nvidia(address, version, licence):
     write(PROC / "nvidia/gpus" / address / "information", f"Model: \t\t Unknown\nBus Location: \t {address}")
 
 
-def main():
-    for folder in (DEVICES, MODULES, PROC):
-        subprocess.run(["mount", "-t", "tmpfs", "-o", "mode=755", "lab", folder], check=True)
+def addresses():
+    return {f"0000:{slot:02x}:00.0": device_id for slot, device_id in enumerate(CARDS, start=1)}
+
+
+def load():
+    if (MODULES / "nvidia").exists():
+        return True
     module = nvidia_module()
-    for slot, device_id in enumerate(Path("/etc/lab-cards").read_text().split(), start=1):
-        address = f"0000:{slot:02x}:00.0"
+    for address, device_id in addresses().items():
+        if module and device_id.upper() in module[2] and not (DEVICES / address / "driver").is_symlink():
+            load_nvidia(address, module[0], module[1])
+    if TRAITS and (MODULES / "nvidia").exists():
+        write(
+            MODULES / "nvidia/options", "\n".join(re.findall("options nvidia .*", output("modprobe", "--showconfig")))
+        )
+        write(Path("/dev/nvidia0"), "")
+    return (MODULES / "nvidia").exists()
+
+
+def unload():
+    if output("sh", "-c", "find /proc/[0-9]*/fd -lname /dev/nvidia0"):
+        sys.exit("rmmod: ERROR: Module nvidia is in use")
+    subprocess.run(
+        ["rm", "-rf", MODULES / "nvidia", PROC / "nvidia", *(DEVICES / one / "driver" for one in addresses())],
+        check=True,
+    )
+
+
+def boot():
+    for folder in (DEVICES, MODULES, PROC, *[Path("/sys/firmware")] * ("secureboot" in TRAITS)):
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "mode=755", "lab", folder], check=True)
+    if "secureboot" in TRAITS:
+        SECURE_BOOT.parent.mkdir(parents=True)
+        SECURE_BOOT.write_bytes(b"\x06\x00\x00\x00\x01")
+    if "nvswitch" in TRAITS:
+        add_device("0000:80:00.0", "22a3", "0x068000")
+    for address, device_id in addresses().items() if "wsl" not in TRAITS else ():
         add_device(address, device_id, "0x030000")
         add_device(address[:-1] + "1", "1aef", "0x040300")
         if not nouveau_is_blacklisted():
             bind(address, "nouveau")
-        elif module and device_id.upper() in module[2]:
-            load_nvidia(address, module[0], module[1])
+    if "wsl" not in TRAITS:
+        load()
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:] == ["rmmod", "nvidia"]:
+        unload()
+    elif sys.argv[1:2] == ["modprobe"] and not load():
+        sys.exit("modprobe: ERROR: could not insert 'nvidia': No such device")
+    elif not sys.argv[1:]:
+        boot()

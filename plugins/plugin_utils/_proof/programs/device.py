@@ -65,8 +65,8 @@ def properties(driver: Driver, device: c_int) -> str:
 def bandwidth(driver: Driver, _device: c_int) -> str:
     size = c_size_t(COPY_BYTES)
     pattern = bytes(range(256)) * (COPY_BYTES // 256)
-    sent, received = (driver.get(c_void_p, "cuMemAllocHost_v2", size) for _ in range(2))
-    first, second = (driver.get(c_uint64, "cuMemAlloc_v2", size) for _ in range(2))
+    sent, received = (driver.get(c_void_p, "cuMemAllocHost_v2", size) for _buffer in range(2))
+    first, second = (driver.get(c_uint64, "cuMemAlloc_v2", size) for _buffer in range(2))
     ctypes.memmove(sent, pattern, COPY_BYTES)
     copies = [
         ("to the card", "cuMemcpyHtoD_v2", first, sent),
@@ -76,7 +76,7 @@ def bandwidth(driver: Driver, _device: c_int) -> str:
     rates = []
     for label, function, target, source in copies:
         started = time.perf_counter()
-        for _ in range(COPY_ROUNDS):
+        for _round in range(COPY_ROUNDS):
             driver.call(function, target, source, size)
         driver.call("cuCtxSynchronize")
         rates.append(f"{COPY_ROUNDS * COPY_BYTES / (time.perf_counter() - started) / 1e9:.1f} GB/s {label}")

@@ -8,7 +8,7 @@ from typing import List, Tuple
 
 
 def place(address: str) -> Tuple[int, str]:
-    domain, _, rest = address.strip().lower().partition(":")
+    domain, _colon, rest = address.strip().lower().partition(":")
     return int(domain, 16), rest
 
 

@@ -1,0 +1,27 @@
+---
+- name: Change working drivers, a batch at a time
+  hosts: "{{ 'gpulab_driver_changes' if 'gpulab_driver_changes' in groups else '!all' }}"
+  serial: "{{ gpu_serial | default('') | gpulab.cuda.batches if 'gpulab_driver_changes' in groups else 1 }}"
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  tags: [always]
+  vars:
+    __gpu_orchestrated: true
+    __gpu_only_the_driver: true
+  tasks:
+    - name: Change the driver
+      ansible.builtin.include_tasks: tasks/roll_out.yml
+
+- name: Change the rest on those hosts
+  hosts: "{{ 'gpulab_driver_changes' if 'gpulab_driver_changes' in groups else '!all' }}"
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  tags: [always]
+  vars:
+    __gpu_orchestrated: true
+  tasks:
+    - name: Change the hosts that still have steps
+      ansible.builtin.include_tasks: tasks/act.yml
+      when: not __gpu_failure and gpu_plan_result['plan']['work'] | default({}) | length > 0

@@ -1,0 +1,51 @@
+---
+- name: Keep the plan that is acted on
+  ansible.builtin.set_fact:
+    __gpu_first_plan: "{{ __gpu_first_plan or gpu_plan_result['plan'] }}"
+
+- name: Report the host as interrupted until the run ends
+  gpulab.cuda.host_report:
+    folder: "{{ gpu_report_dir | default(none) }}"
+    first_plan: "{{ __gpu_first_plan }}"
+    failure:
+      task: Interrupted
+      result:
+        msg: the run ended while it changed this host. Run it again.
+
+- name: Set up the driver
+  ansible.builtin.include_role:
+    name: gpulab.cuda.nvidia_driver
+  when: "'nvidia_driver' in gpu_plan_result['plan']['work']"
+
+- name: Take the other steps
+  when: not __gpu_only_the_driver | default(false)
+  block:
+    - name: Set up the toolkit
+      ansible.builtin.include_role:
+        name: gpulab.cuda.cuda_toolkit
+      when: "'cuda_toolkit' in gpu_plan_result['plan']['work']"
+
+    - name: Set up cuDNN
+      ansible.builtin.include_role:
+        name: gpulab.cuda.cudnn
+      when: "'cudnn' in gpu_plan_result['plan']['work']"
+
+    - name: Set up the shells
+      ansible.builtin.include_role:
+        name: gpulab.cuda.cuda_env
+      when: "'cuda_env' in gpu_plan_result['plan']['work']"
+
+    - name: Set up torch
+      ansible.builtin.include_role:
+        name: gpulab.cuda.torch
+      when: "'torch' in gpu_plan_result['plan']['work']"
+
+    - name: Set up the containers
+      ansible.builtin.include_role:
+        name: gpulab.cuda.container_toolkit
+      when: "'container_toolkit' in gpu_plan_result['plan']['work']"
+
+    - name: Purge
+      ansible.builtin.include_role:
+        name: gpulab.cuda.cuda_purge
+      when: "'cuda_purge' in gpu_plan_result['plan']['work']"

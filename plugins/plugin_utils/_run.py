@@ -1,0 +1,52 @@
+"""Private: tells this run of Ansible from any other that has claimed a host."""
+
+from __future__ import annotations
+
+import os
+import socket
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..module_utils import _paths
+
+# Longer than a reboot may take.
+PATIENCE_SECONDS = 1800
+
+
+def _started(pid: int | str) -> str | None:
+    """With the process id, this names a process for good. None where there is no such process, or no /proc."""
+    try:
+        state, *fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    except OSError:
+        return None
+    return None if state == "Z" else fields[18]
+
+
+def _process_table() -> str:
+    """Containers share the boot, and not the processes."""
+    try:
+        return f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()}-{os.stat('/proc/self/ns/pid').st_ino}"
+    except OSError:
+        return socket.gethostname()
+
+
+def this_run() -> dict[str, Any]:
+    """An action plugin runs in a child of the ansible-playbook process."""
+    return {"id": f"{_process_table()}/{os.getppid()}/{_started(os.getppid())}", "controller": socket.gethostname()}
+
+
+def rival(claim: Mapping[str, Any], run: Mapping[str, Any]) -> str | None:
+    """Why the host is someone else's for now. A run on another controller is given up only after its patience."""
+    other = claim.get("run") or {}
+    if claim.get("working"):
+        return "Another run is changing this host. Run again when it has ended."
+    if not claim.get("held") or other.get("id") == run["id"]:
+        return None
+    table, pid, started = [*str(other.get("id")).split("/"), "", ""][:3]
+    if table == _process_table() and started != "None":
+        is_alive = _started(pid) == started
+    else:
+        is_alive = claim["silent_seconds"] < other.get("patience", 0)
+    advice = f"Run again when it has ended; if it was killed, wait a while or delete {_paths.CLAIM}."
+    return f"Another run, from {other.get('controller')}, is changing this host. {advice}" if is_alive else None

@@ -1,0 +1,4 @@
+---
+- name: Remove what the plan lists
+  gpulab.cuda.stack_removal:
+    removal: "{{ __cuda_purge_work['removal'] }}"

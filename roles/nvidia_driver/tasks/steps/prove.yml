@@ -1,0 +1,8 @@
+---
+- name: Prove the new driver
+  gpulab.cuda.cuda_verify:
+    level: "{{ gpu_verify_level | default('device') }}"
+    user: "{{ gpu_verify_user | default(omit) }}"
+    facts: "{{ ansible_facts['gpu'] }}"
+    plan: "{{ __nvidia_driver_step['plan'] }}"
+    catalog: "{{ __gpu_request['catalog'] }}"

@@ -1,0 +1,12 @@
+---
+- name: Reboot into the driver
+  ansible.builtin.reboot:
+    msg: gpulab.cuda is loading the NVIDIA driver
+    reboot_timeout: "{{ nvidia_driver_reboot_timeout }}"
+
+# SSH answers before the driver's services have started. The status is not 0 while any unit has failed.
+- name: Wait for the boot to end
+  ansible.builtin.command:
+    argv: [timeout, "300", systemctl, is-system-running, --wait]
+  changed_when: false
+  failed_when: false
