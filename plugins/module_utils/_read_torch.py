@@ -70,6 +70,15 @@ def _damaged_conda_packages(machine: Machine, path: str) -> List[str]:
     ]
 
 
+def _record(machine: Machine, path: str) -> Optional[Dict[str, Any]]:
+    """One that the environment's owner has garbled counts as lost."""
+    record = machine.json(f"{path}/{RECORD}") or {}
+    lists = (record.get("packages"), record.get("files"), record.get("architectures") or [])
+    has_lists = all(isinstance(one, list) and all(isinstance(item, str) for item in one) for one in lists)
+    names_torch = isinstance(record.get("torch"), dict) and {"version", "variant"} <= record["torch"].keys()
+    return record if has_lists and names_torch else None
+
+
 def is_ours(machine: Machine, path: str) -> bool:
     return machine.exists(f"{path}/{RECORD}") or PROMPT in (machine.read(path + "/pyvenv.cfg") or "")
 
@@ -85,7 +94,7 @@ def _kind(machine: Machine, path: str) -> Optional[str]:
 def damage(machine: Machine, path: str, adopted: bool) -> Dict[str, List[str]]:
     """In an adopted environment, all but torch is its owner's business."""
     found = distributions(machine, path)
-    record = machine.json(f"{path}/{RECORD}") or {"files": [] if adopted else [RECORD], "packages": []}
+    record = _record(machine, path) or {"files": [] if adopted else [RECORD], "packages": []}
     watched = {name: folder for name, folder in found.items() if not adopted or TORCHS_OWN.fullmatch(name)}
     return {
         "packages": sorted(name for name, folder in watched.items() if not _is_whole(machine, folder)),
@@ -101,8 +110,9 @@ def read_torch(machine: Machine, path: str) -> Optional[Dict[str, Any]]:
         return None
     site, ours, kind = _site_packages(machine, path), is_ours(machine, path), _kind(machine, path)
     python = re.search(r"python(3\.\d+)[^/]*/site-packages$", site or "")
-    record = machine.json(f"{path}/{RECORD}") or {}
-    adopted = bool(record.get("adopted") if ours else kind)
+    record = _record(machine, path) or {}
+    is_own_venv = PROMPT in (machine.read(path + "/pyvenv.cfg") or "")
+    adopted = bool(record.get("adopted") if record else kind and not is_own_venv)
     from_conda = conda_packages(machine, path)
     home = re.search(r"^home *= *(.*)$", machine.read(path + "/pyvenv.cfg") or "", re.M)
     machine.watch(f"{site}/torch/version.py")

@@ -1,6 +1,7 @@
 """Private: builds a torch environment beside the old one and switches, or mends the one that is there."""
 
 import contextlib
+import ctypes
 import fcntl
 import os
 import shutil
@@ -19,6 +20,7 @@ from ._torch_installers import FromIndex, FromWheelhouse, Installer
 
 STAGING, PREVIOUS = ".gpulab-new", ".gpulab-previous"
 MAX_SCRIPT_BYTES = 1 << 20
+AT_FDCWD, RENAME_EXCHANGE = -100, 2
 CONDA_FAILED = "conda failed: "
 
 Goal = Mapping[str, Any]
@@ -37,6 +39,12 @@ def _relocate(staging: str, path: str) -> None:
                 new.write(content.replace(os.fsencode(staging), os.fsencode(path)))
             shutil.copymode(file, file + STAGING)
             os.replace(file + STAGING, file)
+
+
+def _exchange(one: str, other: str) -> bool:
+    """In one step, so that no kill finds the path empty. NFS and glibc before 2.28 cannot."""
+    rename = getattr(ctypes.CDLL(None), "renameat2", None)
+    return bool(rename and not rename(AT_FDCWD, os.fsencode(one), AT_FDCWD, os.fsencode(other), RENAME_EXCHANGE))
 
 
 class Change:
@@ -95,10 +103,18 @@ class Change:
         _relocate(self._staging, self._path)
 
     def _switch(self) -> None:
-        if os.path.isdir(self._path) and os.listdir(self._path):
-            shutil.rmtree(self._path + PREVIOUS, ignore_errors=True)
-            os.rename(self._path, self._path + PREVIOUS)
-        os.rename(self._staging, self._path)
+        previous = self._path + PREVIOUS
+        if not (os.path.isdir(self._path) and os.listdir(self._path)):
+            os.rename(self._staging, self._path)
+            return
+        if not self._before:
+            raise HostError(f"{self._path} holds files that root cannot see, as on NFS. Choose another torch_path.")
+        shutil.rmtree(previous, ignore_errors=True)
+        os.rename(self._staging, previous)
+        if not _exchange(previous, self._path):
+            os.rename(previous, self._staging)
+            os.rename(self._path, previous)
+            os.rename(self._staging, self._path)
 
     def _conda(self) -> Optional[Conda]:
         has_condas_torch = self._goal["adopted"] and "pytorch" in conda_packages(Machine(), self._path)
@@ -136,7 +152,9 @@ class Change:
 
 def _carry_out(goal: Goal, path: str, before: Optional[Goal]) -> None:
     change = Change(goal, path, before)
-    has_this_torch = before and before["recorded"] in (None, goal["describes"]) and not goal["rebuild"]
+    recorded = (before and before["recorded"]) or goal["describes"]
+    is_same = all(recorded.get(key) == goal["describes"][key] for key in ("version", "variant"))
+    has_this_torch = before and is_same and not goal["rebuild"]
     if has_this_torch or (os.path.ismount(path) and not before and not goal["conda"]):
         change.amend()
     else:

@@ -94,6 +94,12 @@ def test_a_venv_with_a_cpu_build_keeps_its_python_and_gets_matching_companions(h
     assert not plan(host, torch="1.7.1")["feasible"]
 
 
+def test_a_garbled_record_does_not_make_an_adopted_venv_ours_to_replace(host):
+    add_venv(host)
+    host.write("/opt/torch/gpulab.json", '{"files": 3}')
+    assert environment(host, torch="2.7.1+cu126")["adopted"]
+
+
 def test_a_whole_conda_installation_is_not_adopted(host):
     for name in ("conda-meta/history", "condabin/conda", "lib/python3.10/site-packages/x"):
         host.write(f"/opt/torch/{name}")
