@@ -57,7 +57,11 @@ function Write-Text([string]$Path, [string]$Text) {
     else { [IO.File]::Move("$native.new", $native) }
 }
 
-function Write-Json([string]$Path, $Value) { Write-Text $Path (ConvertTo-Json -InputObject $Value -Depth 8) }
+function Write-Json([string]$Path, $Value) {
+    # With this type data, Windows PowerShell writes some arrays as {"value": [], "Count": 0}.
+    if (Get-TypeData -TypeName System.Array) { Remove-TypeData -TypeName System.Array }
+    Write-Text $Path (ConvertTo-Json -InputObject $Value -Depth 8)
+}
 
 function Get-FolderName([string]$Path) {
     if (Test-Folder $Path) {

@@ -108,7 +108,7 @@ function Read-WindowsHost([Collections.IDictionary]$Options) {
         devices = @(Get-NvidiaDevice)
         smi_path = [string]$smi
         smi = $(if ($smi) { Read-Smi $smi $Options.timeout })
-        driver_files = @(foreach ($name in 'nvcuda.dll', 'nvml.dll') { if (Test-File "$($folders.system)\$name") { $name } })
+        system_files = @(foreach ($name in 'nvcuda.dll', 'msvcp140.dll', 'vcruntime140_1.dll') { if (Test-File "$($folders.system)\$name") { $name } })
         processes = @(Get-OwnedProcess)
         idle = Invoke-IdleCommand $folders $Options.idle_command
         variables = $variables

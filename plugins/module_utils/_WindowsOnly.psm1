@@ -33,12 +33,12 @@ function Get-NvidiaDevice {
         $found = @{
             id = $device.PNPDeviceID
             hardware_ids = @($device.HardwareID) + @($device.CompatibleID)
-            problem = $device.ConfigManagerErrorCode
+            # Once the PnpDevice module is loaded, the plain property gives a name in place of the number.
+            problem = [int]$device.CimInstanceProperties['ConfigManagerErrorCode'].Value
         }
-        foreach ($name in 'BusNumber', 'Address', 'DriverVersion', 'DriverProvider') {
-            $property = Get-PnpDeviceProperty -InstanceId $device.PNPDeviceID -KeyName "DEVPKEY_Device_$name" -ErrorAction Ignore
-            $found[$name] = $property.Data
-        }
+        $names = 'BusNumber', 'Address', 'DriverVersion', 'DriverProvider'
+        $properties = Get-PnpDeviceProperty -InstanceId $found.id -KeyName ($names -replace '^', 'DEVPKEY_Device_') -ErrorAction SilentlyContinue
+        foreach ($name in $names) { $found[$name] = ($properties | Where-Object { $_.KeyName -eq "DEVPKEY_Device_$name" }).Data }
         $found
     }
 }
@@ -59,8 +59,7 @@ function Get-MachineKey([string]$Path) {
 }
 
 function Get-OwnedProcess {
-    $owners = @{ IncludeUserName = (Get-WindowsAccount).elevated }
-    $processes = if ($owners.IncludeUserName) { Get-Process @owners } else { Get-Process }
+    $processes = if ((Get-WindowsAccount).elevated) { Get-Process -IncludeUserName } else { Get-Process }
     foreach ($process in $processes) { @{ pid = $process.Id; name = $process.Name; user = [string]$process.UserName } }
 }
 

@@ -63,5 +63,30 @@ def driver_work(driver: Driver, host: Host, settings: Settings) -> Work:
     installer = driver_installer(driver.version, host, settings)
     works = before and not driver.installed and any(gpu["bound_driver"] for gpu in _gpus(host))
     way_back = driver_installer(before, host, settings) if before and works else None
-    tasks = {"installer": installer, "version": driver.version.text, "way_back": way_back, "from": todo["from"]}
+    tasks: dict[str, Any] = {
+        "installer": installer,
+        "way_back": way_back,
+        "rollout": bool(way_back),
+        "proof": {"driver": {"branch": driver.version.text}, "toolkits": [], "cudnn": None, "torch": None, "steps": []},
+        "undone": note(
+            "rolled_back",
+            f"{settings.run.get('id')} The change to driver {driver.version} was undone, and {before} is back. ",
+        ),
+    }
     return Work([{**todo, "installer": installer["name"]}], tasks)
+
+
+def driver_works(host: Host) -> bool:
+    """One that only waits for its reboot counts, since Windows goes on with the old one until then."""
+    findings = host.facts.get("findings") or ()
+    has_errors = any((finding["part"], finding["severity"]) == ("driver", "error") for finding in findings)
+    return bool(host.driver) and (not has_errors or _needs_reboot(host))
+
+
+def undone_change(host: Host, settings: Settings) -> dict[str, Any] | None:
+    """Once this run has put the old driver back, that is all of the plan."""
+    run, _space, story = (noted(host, "rolled_back") or "").partition(" ")
+    if not story or run != settings.run.get("id"):
+        return None
+    reboot = [{**step("driver", "reboot"), "waits_for": "its installer asks for it"}] * _needs_reboot(host)
+    return {"rolled_back": story + "\nIt does not work either." * (not driver_works(host)), "steps": reboot, "work": {}}

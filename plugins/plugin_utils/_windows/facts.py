@@ -185,6 +185,7 @@ def _managed(readings: Readings) -> Facts:
     return {
         **{key: readings[key] for key in kept},
         "smi_path": readings["smi_path"],
+        "has_cpp_runtime": {"msvcp140.dll", "vcruntime140_1.dll"} <= set(readings["system_files"]),
         "portable": bool(PORTABLE_CHASSIS & set(readings["system"]["chassis"])),
         "toolkit_folders": [raw["path"] for raw in readings["toolkits"]],
         "demos": {

@@ -4,25 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._errors import listing
 from .._facts.driver_output import DriverView
-from .._facts.finding import RUN_SITE, Facts, Finding
+from .._facts.finding import RUN_SITE, Facts, Finding, card_names
 from .._facts.libraries import library_findings
 
 NEEDS_RESTART = 14
 LOOK = "Read the card's status in Device Manager, and the events of nvlddmkm in the System log."
 
 
-def _names(gpus: list[Facts]) -> str:
-    return listing(f"{gpu['name'] or gpu['pci_id']} at {gpu['address']}" for gpu in gpus)
-
-
 def _cards(facts: Facts) -> Iterator[Finding]:
     if disabled := [gpu for gpu in facts["gpus"] if not gpu["usable"]]:
-        message = f"Disabled in Device Manager, and left out of the plan: {_names(disabled)}."
+        message = f"Disabled in Device Manager, and left out of the plan: {card_names(disabled)}."
         yield Finding("card_disabled", "info", "driver", message, "None, if that is meant.")
     if guessed := [gpu for gpu in facts["gpus"] if gpu.get("assumed")]:
-        message = f"Not in the catalog, so the compute capability is assumed: {_names(guessed)}."
+        message = f"Not in the catalog, so the compute capability is assumed: {card_names(guessed)}."
         yield Finding("card_unknown", "warning", "driver", message, "Add a row to gpu_catalog.cards.")
 
 
@@ -31,17 +26,21 @@ def _driver(facts: Facts, readings: Facts, gpus: list[Facts]) -> Iterator[Findin
     if not driver:
         yield Finding("driver_missing", "error", "driver", "No NVIDIA driver is installed.", RUN_SITE)
         return
-    lost = ["nvcuda.dll"] * ("nvcuda.dll" not in readings["driver_files"])
-    if lost := lost + ["nvidia-smi.exe"] * (not readings["smi_path"]):
-        yield Finding("driver_damaged", "error", "driver", f"The driver lacks {listing(lost)}.", RUN_SITE)
+    if "nvcuda.dll" not in readings["system_files"]:
+        yield Finding("driver_damaged", "error", "driver", "The driver lacks nvcuda.dll, which CUDA needs.", RUN_SITE)
+    if not readings["smi_path"]:
+        fix = "Set nvidia_driver_version to latest."
+        yield Finding("nvidia_smi_missing", "warning", "driver", "nvidia-smi is not installed.", fix)
     if driver["loaded_version"] not in (None, driver["version"]):
         message = f"Driver {driver['loaded_version']} is loaded and {driver['version']} is installed."
         yield Finding("driver_version_mismatch", "error", "driver", message, "Reboot.")
     for gpu in gpus:
         if not gpu["driver_version"]:
-            yield Finding("driver_not_bound", "error", "driver", f"No NVIDIA driver holds {_names([gpu])}.", RUN_SITE)
+            yield Finding(
+                "driver_not_bound", "error", "driver", f"No NVIDIA driver holds {card_names([gpu])}.", RUN_SITE
+            )
         elif gpu["problem"]:
-            message = f"Windows has stopped {_names([gpu])} with problem code {gpu['problem']}."
+            message = f"Windows has stopped {card_names([gpu])} with problem code {gpu['problem']}."
             fix = "Reboot." if gpu["problem"] == NEEDS_RESTART else LOOK
             yield Finding("driver_not_bound", "error", "driver", message, fix)
 
@@ -56,7 +55,7 @@ def _smi(answer: Facts, view: DriverView | None, gpus: list[Facts]) -> Iterator[
             "nvidia_smi_failed", "error", "driver", f"nvidia-smi ended with status {answer['rc']}{text}", LOOK
         )
     elif unseen := [gpu for gpu in gpus if gpu["bound_driver"] and not gpu.get("seen")]:
-        yield Finding("card_not_seen", "error", "driver", f"The driver does not list {_names(unseen)}.", LOOK)
+        yield Finding("card_not_seen", "error", "driver", f"The driver does not list {card_names(unseen)}.", LOOK)
 
 
 def _system(facts: Facts) -> Iterator[Finding]:

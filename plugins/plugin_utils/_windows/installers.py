@@ -13,7 +13,7 @@ from .._solver.host import Host
 from .._steps.settings import Settings
 from .._version import Version
 from .machine import details, note, own_folder
-from .options import read_downloads
+from .options import proxy_for, read_downloads
 from .tables import BuildTools
 
 Download = dict[str, Any]
@@ -75,10 +75,12 @@ BY_PYTHON = Vendor(
 
 def download(url: str, host: Host, settings: Settings, checksum: str | None = None, name: str = "") -> Download:
     name = name or posixpath.basename(url)
-    algorithm, _colon, digits = (checksum or "").partition(":")
+    url = read_downloads(settings.options).get(name.lower(), url)
+    algorithm, _colon, digits = (settings.stack.checksums.get(name) or checksum or "").partition(":")
     return {
         "name": name,
-        "url": read_downloads(settings.options).get(name.lower(), url),
+        "url": url,
+        "proxy": proxy_for(url, settings.options),
         "folder": rf"{own_folder(host)}\downloads",
         "path": rf"{own_folder(host)}\downloads\{name}",
         "checksum": digits,
@@ -128,7 +130,8 @@ def _driver_path(number: Version, host: Host) -> str:
 
 
 def driver_installer(number: Version, host: Host, settings: Settings) -> Download:
-    file = download(from_mirror(f"{DRIVERS}/{_driver_path(number, host)}", settings), host, settings)
+    site = settings.mirrors.get("nvidia_drivers") or settings.mirrors.get("nvidia", DRIVERS)
+    file = download(f"{site}/{_driver_path(number, host)}", host, settings)
     return _installer(file, BY_NVIDIA, ["/s", "/noeula", "/noreboot"], host)
 
 
@@ -153,6 +156,11 @@ def build_tools_installer(tools: BuildTools, host: Host, settings: Settings) -> 
     return _installer(
         file, BY_MICROSOFT, [*arguments, "--includeRecommended", "--quiet", "--wait", "--norestart"], host
     )
+
+
+def cpp_runtime_installer(host: Host, settings: Settings) -> Download:
+    file = download(f"{MICROSOFT}/17/release/vc_redist.x64.exe", host, settings)
+    return _installer(file, BY_MICROSOFT, ["/install", "/quiet", "/norestart"], host)
 
 
 def python_installer(release: Version, target: str, host: Host, settings: Settings) -> Download:

@@ -52,6 +52,8 @@ def _torch(raw: Readings | None) -> dict[str, Any] | None:
     return {
         "path": raw["path"],
         "ours": raw["ours"],
+        "kind": "conda" if "conda-meta/" in names else "venv" if raw["pyvenv"] else None,
+        "adopted": False,
         "python": python and python.group(1),
         "conda": bool(re.search(r"conda-meta/pytorch-\d", names)),
         "version_py": raw["version_py"],

@@ -6,6 +6,8 @@ import ntpath
 import re
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 from .._errors import InputError, did_you_mean, listing
 from .._solver.spelling import plain, read_choice, read_list
@@ -67,6 +69,13 @@ def read_downloads(options: Options) -> dict[str, str]:
     return {str(name).strip().lower(): str(url).strip() for name, url in given.items()}
 
 
+def proxy_for(url: str, options: Options) -> str:
+    """Windows programs do not read http_proxy and no_proxy, so each download is told."""
+    direct = ",".join(map(str, read_list(options.get("gpu_no_proxy"))))
+    is_direct = proxy_bypass_environment(urlsplit(url).netloc.rpartition("@")[2], {"no": direct})
+    return "" if is_direct else str(options.get("gpu_proxy") or "").strip()
+
+
 def read_windows_torch_path(value: Any) -> str | None:
     """None stands for the default, which depends on where the host has Program Files."""
     typed = str(value or "").strip().strip('"')
@@ -80,3 +89,12 @@ def read_windows_torch_path(value: Any) -> str | None:
             "'D:\\torch'. In YAML, put it in single quotes."
         )
     return path
+
+
+def without_windows_path(arguments: Options) -> Options:
+    """A Windows host's torch_path is checked here, and reaches its steps through the facts."""
+    facts = arguments.get("host")
+    if not (isinstance(facts, Mapping) and "windows" in str(facts.get("os")).lower()):
+        return arguments
+    read_windows_torch_path(arguments.get("torch_path"))
+    return {**arguments, "torch_path": None}

@@ -9,18 +9,20 @@ from .._solver.choose import Choice
 from .._solver.describe import describe
 from .._solver.explain import chosen
 from .._solver.host import Host
+from .._steps.containers import read_container_wish
 from .._steps.reboot import tell_busy
 from .._steps.settings import ROLES, Settings
 from .._steps.work import NOTHING, Work
 from .compiler import planned_toolset
 from .cudnn import cudnn_work
-from .driver import driver_work, reboot_work
+from .driver import driver_work, driver_works, reboot_work, undone_change
 from .machine import details
 from .options import refuse_linux_options
 from .toolkit import environment_work, toolkit_work
 from .torch import torch_work
 
 REPLACEMENTS = ("upgrade", "downgrade", "replace")
+NO_CONTAINERS = "The container toolkit is left out: it exists only for Linux."
 
 
 def _with_reboot(work: dict[str, Work], host: Host, settings: Settings) -> dict[str, Work]:
@@ -53,12 +55,14 @@ def _work_by_part(choice: Choice, situation: Situation, settings: Settings) -> d
     return _with_reboot(work, host, settings)
 
 
-def _held(work: dict[str, Work], host: Host) -> str | None:
+def _held(work: dict[str, Work], host: Host, settings: Settings) -> str | None:
     """Why a real host is left untouched although its plan is feasible."""
     steps = [step for part in work.values() for step in part.steps if step["action"] != "reboot"]
     if not steps or not details(host):
         return None
     account, busy = details(host)["account"], host.facts["busy"]
+    if settings.held:
+        return settings.held
     if not account["elevated"]:
         return f"{account['name']} has no administrator's rights here. Connect as an administrator."
     if "cudnn" in work and work["cudnn"].steps and not work["cudnn"].tasks:
@@ -84,7 +88,7 @@ def derive_windows_work(choice: Choice, situation: Situation, settings: Settings
     if situation.installable_only and "torch" in settings.selected:
         refuse_linux_options(settings.options)
     work = _work_by_part(choice, situation, settings)
-    held = _held(work, situation.host) if situation.installable_only else None
+    held = _held(work, situation.host, settings) if situation.installable_only else None
     tasks = {
         role: {**found, "tasks": "windows"} for role, part in ROLES.items() if (found := work.get(part, NOTHING).tasks)
     }
@@ -92,6 +96,9 @@ def derive_windows_work(choice: Choice, situation: Situation, settings: Settings
         **({"toolkits": _toolkits(choice, situation)} if details(situation.host) else {}),
         "steps": [step for part in work.values() for step in part.steps],
         "deferred": held,
+        "warnings": [NO_CONTAINERS] * (read_container_wish(settings).word not in ("none", "keep")),
+        "driver_works": driver_works(situation.host),
         "selected": sorted(settings.selected),
         "work": tasks if situation.installable_only and details(situation.host) and not held else {},
+        **(undone_change(situation.host, settings) or {}),
     }

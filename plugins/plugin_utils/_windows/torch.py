@@ -12,9 +12,10 @@ from .._solver.candidates import Situation, Torch
 from .._solver.host import Host
 from .._solver.tools import python_for
 from .._steps.settings import Settings
+from .._steps.torch_conda import conda_attempts
 from .._steps.work import NOTHING, Work, change, step
 from .._version import Version, leading_version
-from .installers import python_installer
+from .installers import cpp_runtime_installer, python_installer
 from .machine import details, folder
 from .tables import python_release
 
@@ -24,7 +25,6 @@ PYTORCH = "https://download.pytorch.org"
 COMPANIONS = ("torchvision", "torchaudio")
 # Before this, torchaudio has no CUDA code, and one build on PyPI serves all.
 TORCHAUDIO_WITH_CUDA = (0, 10)
-PYTORCH_CUDA_PACKAGE = (1, 13)
 QUIET_PIP = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_CACHE_DIR": "1", "PIP_NO_INPUT": "1", "PYTHONUTF8": "1"}
 
 
@@ -69,17 +69,16 @@ def _by_pip(torch: Torch, row: TorchRow, python: str, more: Sequence[str], setti
     return [_pip(python, index, own, "--no-deps"), _pip(python, settings.mirrors.get("pypi"), [*own, *others, *more])]
 
 
-def _by_conda(row: TorchRow, release: Version, path: str, host: Host, settings: Settings) -> list[Command]:
-    """The build string keeps conda from settling for the CPU build."""
+def _by_conda(torch: Torch, row: TorchRow, release: Version, situation: Situation, settings: Settings) -> list[Command]:
+    """The last of Linux's attempts, which is PyTorch's own channel if it can be: conda-forge came late to Windows."""
     companions, others = _requirements(row, settings)
-    cuda = f"{'pytorch-cuda' if row.version >= PYTORCH_CUDA_PACKAGE else 'cudatoolkit'}={row.cuda}"
-    specs = [f"python={release}", "pip", f"pytorch={row.version}=*cuda{row.cuda}*", cuda, *map(str, companions)]
-    names = ("pytorch-lts" if "lts" in row.index_path else "pytorch", "nvidia", "conda-forge")
-    mirror = settings.mirrors.get("conda")
-    channels = [word for name in names for word in ("--channel", f"{mirror}/{name}" if mirror else name)]
-    create = [details(host)["conda"], "create", "--yes", "--quiet", "--override-channels", *channels, "--prefix", path]
+    attempts = conda_attempts(torch, [Requirement("torch"), *companions], others[0], release, situation) or []
+    mirror, path = settings.mirrors.get("conda"), details(situation.host)["torch_path"]
+    create = [details(situation.host)["conda"], "create", "--yes", "--quiet", "--override-channels", "--prefix", path]
+    for name in attempts[-1]["channels"]:
+        create += ["--channel", f"{mirror}/{name}" if mirror and "://" not in name else name]
     return [
-        _command("make the conda environment", [*create, *specs], {"CONDA_OVERRIDE_CUDA": row.cuda.text}),
+        _command("make the conda environment", create + attempts[-1]["specs"], {"CONDA_OVERRIDE_CUDA": row.cuda.text}),
         _pip(rf"{path}\python.exe", settings.mirrors.get("pypi"), others),
     ]
 
@@ -93,12 +92,13 @@ def _base_python(release: Version, host: Host, settings: Settings) -> tuple[str,
     return rf"{target}\python.exe", python_installer(full, target, host, settings) if full else None
 
 
-def _tasks(torch: Torch, release: Version, rebuild: bool, host: Host, settings: Settings) -> dict[str, Any]:
+def _tasks(torch: Torch, release: Version, rebuild: bool, situation: Situation, settings: Settings) -> dict[str, Any]:
+    host = situation.host
     row, path = cast(TorchRow, torch.row), details(host)["torch_path"]
     installer = None
     if torch.source == "conda":
         files = ["python.exe"]
-        commands = _by_conda(row, release, path, host, settings)[0 if rebuild else 1 :]
+        commands = _by_conda(torch, row, release, situation, settings)[0 if rebuild else 1 :]
     else:
         files = ["Scripts/python.exe", "pyvenv.cfg"]
         base, installer = _base_python(release, host, settings)
@@ -107,8 +107,10 @@ def _tasks(torch: Torch, release: Version, rebuild: bool, host: Host, settings: 
         pins = [f"{name}=={environment['packages'][name]}" for name in damaged if name not in ("torch", *COMPANIONS)]
         commands = [_command("make the environment", [base, "-m", "venv", path], {})] * rebuild
         commands += _by_pip(torch, row, rf"{path}\Scripts\python.exe", pins, settings)
+    # torch's DLLs need it, and a new Windows has none.
+    runtime = None if details(host)["has_cpp_runtime"] else cpp_runtime_installer(host, settings)
     return {
-        "python_installer": installer,
+        "installers": [one for one in (runtime, installer) if one],
         "environment": {
             "path": path,
             "rebuild": rebuild,
@@ -138,7 +140,7 @@ def _repair(torch: Torch, situation: Situation, settings: Settings) -> Work:
     beyond_pip = (lost or any(one in companions for one in unmet)) if is_conda else "pip" in lost
     rebuild = bool(lost_its_python or damage["files"] or beyond_pip)
     torch = replace(torch, row=row, source="conda" if is_conda else "pytorch")
-    tasks = _tasks(torch, release, rebuild, host, settings) if details(host)["conda"] or not is_conda else None
+    tasks = _tasks(torch, release, rebuild, situation, settings) if details(host)["conda"] or not is_conda else None
     return Work([step("torch", "repair", torch.label, torch.label)], tasks)
 
 
@@ -149,4 +151,4 @@ def torch_work(torch: Torch, situation: Situation, settings: Settings) -> Work:
         return _repair(torch, situation, settings) if is_ours else NOTHING
     todo = {**change("torch", host.torch.version if host.torch else None, torch.version), "to": torch.label}
     release = python_for(torch.row, situation) if torch.row and details(host) else None
-    return Work([todo], _tasks(torch, release, True, host, settings) if release else None)
+    return Work([todo], _tasks(torch, release, True, situation, settings) if release else None)

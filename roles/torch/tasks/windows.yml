@@ -1,10 +1,11 @@
 ---
-- name: Install Python for all users
+- name: Install Python and the C++ runtime
   ansible.builtin.include_role:
     name: gpulab.cuda.windows_installer
-  vars:
-    __gpu_file: "{{ __torch_work['python_installer'] }}"
-  when: __torch_work['python_installer'] | default(none) is mapping
+  loop: "{{ __torch_work['installers'] | default([]) }}"
+  loop_control:
+    loop_var: __gpu_file
+    label: "{{ __gpu_file['name'] }}"
 
 - name: Install torch, which takes some minutes
   gpulab.cuda.win_torch_environment:
@@ -15,4 +16,4 @@
   ansible.builtin.include_role:
     name: gpulab.cuda.windows_installer
     tasks_from: reboot.yml
-  when: "'reboot' in __torch_work or __torch_work['python_installer'] is mapping"
+  when: "'reboot' in __torch_work or __torch_work['installers'] | length > 0"

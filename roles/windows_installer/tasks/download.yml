@@ -19,6 +19,7 @@
         dest: "{{ __gpu_file['path'] }}"
         checksum: "{{ __gpu_file['checksum'] | default(omit, true) }}"
         checksum_algorithm: "{{ __gpu_file['algorithm'] }}"
+        proxy_url: "{{ __gpu_file['proxy'] | default(omit, true) }}"
         force: false
         url_timeout: 60
       register: __windows_installer_download

@@ -19,3 +19,8 @@
       ansible.windows.win_reboot:
         msg: gpulab.cuda is finishing the installation of NVIDIA's software
         reboot_timeout: "{{ nvidia_driver_reboot_timeout | default(1200) }}"
+
+    - name: See how the host came back
+      ansible.builtin.include_role:
+        name: gpulab.cuda.gpu_plan
+        tasks_from: again.yml

@@ -113,7 +113,7 @@ def python(release):
 
 def conda():
     path, specs = native(ARGUMENTS[ARGUMENTS.index("--prefix") + 1]), " ".join(ARGUMENTS)
-    release, number, cuda = re.search(r"python=(\S+) .*pytorch=([\d.]+)(?:=\*cuda([\d.]+))?", specs).groups()
+    number, cuda, release = re.search(r"pytorch=([\d.]+)(?:=\*cuda([\d.]+))?.* python=(\S+)", specs).groups()
     write(f"{path}/python.exe", read(PROGRAM).replace("'[]'", "'[\"x\"]'"), 0o755)
     write(f"{path}/conda-meta/python-{release}.1-0.json", "")
     write(f"{path}/conda-meta/pytorch-{number}-0.json", "")

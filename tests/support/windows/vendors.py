@@ -10,7 +10,7 @@ from .machine import CUDA, SYSTEM, UNINSTALL
 
 GUID = "{B2FE1952-0186-46C3-BAEC-A80AA35AC5B8}"
 GENERAL_FAILURE = -522190823
-SIGNERS = {"vs_": "Microsoft Corporation", "python": "Python Software Foundation"}
+SIGNERS = {"v": "Microsoft Corporation", "python": "Python Software Foundation"}
 STUDIOS = {"15": ("2017", "14.16.27023"), "16": ("2019", "14.29.30133"), "17": ("2022", "14.44.35207")}
 
 
@@ -67,7 +67,13 @@ def install_toolkit(machine, release, packages=("nvcc", "demo_suite")):
     return root
 
 
+def install_cpp_runtime(machine):
+    for name in ("msvcp140.dll", "vcruntime140_1.dll"):
+        machine.write(rf"{SYSTEM}\{name}")
+
+
 def install_build_tools(machine, major):
+    install_cpp_runtime(machine)
     year, toolset = STUDIOS[major]
     path = rf"C:\Program Files (x86)\Microsoft Visual Studio\{year}\BuildTools"
     machine.write(rf"{path}\VC\Tools\MSVC\{toolset}\bin\Hostx64\x64\cl.exe")
@@ -101,6 +107,8 @@ def run_installer(machine, name, arguments):
         install_toolkit(machine, found[1] + found[2], [word.rpartition("_")[0] for word in named])
     elif found := re.match(r"vs_buildtools_(\d+)", name):
         install_build_tools(machine, found[1])
+    elif name.startswith("vc_redist"):
+        install_cpp_runtime(machine)
     else:
         install_python(machine, name.split("-")[1], re.search(r'TargetDir="(.*)"', arguments)[1])
     return code

@@ -1,0 +1,34 @@
+---
+- name: Take cuDNN out of the toolkits
+  gpulab.cuda.cudnn_merge:
+    dest: "{{ item }}"
+    state: absent
+  loop: "{{ __cuda_purge_work['cudnn'] }}"
+
+- name: Remove the toolkits' variables
+  ansible.builtin.include_role:
+    name: gpulab.cuda.windows_installer
+    tasks_from: variables.yml
+  vars:
+    __gpu_variables: "{{ __cuda_purge_work['variables'] }}"
+  when: __cuda_purge_work['variables'] is mapping
+
+- name: Uninstall, which takes some minutes
+  ansible.builtin.include_role:
+    name: gpulab.cuda.windows_installer
+    tasks_from: uninstall.yml
+  vars:
+    __gpu_uninstallers: "{{ __cuda_purge_work['uninstallers'] }}"
+
+- name: Remove the folders that the roles made
+  ansible.windows.win_file:
+    path: "{{ item }}"
+    state: absent
+  loop: "{{ __cuda_purge_work['trees'] }}"
+
+- name: Forget the toolkits
+  ansible.windows.win_regedit:
+    path: "{{ __cuda_purge_work['state_key'] }}"
+    name: "{{ item }}"
+    state: absent
+  loop: "{{ __cuda_purge_work['notes'] }}"
