@@ -93,12 +93,14 @@ __questions:
     question_name: Parts to remove
     question_description: Empty follows the inventory, and is all of them where that says nothing.
     type: multiselect
-    choices: [driver, toolkit, cudnn, torch, container_toolkit]
+    choices: [driver, toolkit, cudnn, env, torch, container_toolkit]
     required: false
   purge_versions:
     variable: gpu_survey_cuda_purge_versions
-    question_name: Versions to remove
-    question_description: Such as 11.8, 12.4. Empty follows the inventory, and is all of them where that says nothing.
+    question_name: CUDA toolkits to remove
+    question_description: >-
+      Such as 11.8, 12.4; it does not spare the driver or torch. Empty follows the inventory, and is all of them where
+      that says nothing.
     type: text
     required: false
   # Always asked, so that a forgotten cuda_purge_confirm in the inventory cannot remove anything.

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Runs the checks that Galaxy and the Ansible community ask of a collection, on the built tarball.
-# The tools of requirements-publish.txt must be on PATH.
+# The tools of requirements-publish.txt, and pwsh, must be on PATH.
 set -eu
 cd "$(dirname "$0")/.."
 checkout=$PWD
@@ -35,7 +35,12 @@ cd "$scratch"
 check galaxy_importer
 cd "$collection"
 check antsibull-docs lint-collection-docs --plugin-docs --validate-collection-refs self .
+skipped=
+if ! pwsh -Command 'Import-Module PSScriptAnalyzer, PSSA-PSCustomUseLiteralPath -ErrorAction Stop' >/dev/null 2>&1; then
+    echo "NOT RUN: ansible-test's pslint needs PSScriptAnalyzer and PSSA-PSCustomUseLiteralPath in PowerShell."
+    skipped=--skip-test=pslint
+fi
 # Other Pythons on PATH may be stubs; tests/unit/test_conventions.py holds the modules to 3.6.
-check ansible-test sanity --color no --python "$(python -c 'import sys; print("%d.%d" % sys.version_info[:2])')"
+check ansible-test sanity --color no $skipped --python "$(python -c 'import sys; print("%d.%d" % sys.version_info[:2])')"
 
 [ -z "$failed" ] || { printf 'These checks failed:%b\n' "$failed" >&2; exit 1; }

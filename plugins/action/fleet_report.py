@@ -32,7 +32,9 @@ def _dropped_out(variables: Variables) -> list[Data]:
 
 def _lock(path: Path, records: Sequence[Data]) -> str:
     plans = {record["host"]: record["plan"] for record in records if record["plan"]}
-    entries = {name: lock_entry(plan) for name, plan in plans.items() if plan["feasible"] and not plan.get("no_gpu")}
+    # These say nothing of the versions that a host should have.
+    plans = {name: plan for name, plan in plans.items() if not (plan.get("no_gpu") or plan.get("purge"))}
+    entries = {name: lock_entry(plan) for name, plan in plans.items() if plan["feasible"]}
     update_lock(path, entries)
     return f"{len(entries)} hosts are locked in {path}"
 

@@ -71,6 +71,8 @@ class CallbackModule(default.CallbackModule):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self._shows_all = self._display.verbosity > 0
+        self._unannounced: Any = None
+        self._has_played = False
         self._closing: list[str] = []
         self._running: dict[str, Any] = {}
         self._started = time.monotonic()
@@ -95,7 +97,23 @@ class CallbackModule(default.CallbackModule):  # type: ignore[misc]
         if (interval := self.get_option("heartbeat")) > 0:
             threading.Thread(target=self._beat, args=(interval,), daemon=True).start()
 
+    def v2_playbook_on_play_start(self, play: Any) -> None:
+        """Its banner waits for its first task, since a play may have no hosts."""
+        self._play = self._unannounced = play
+        if self._shows_all:
+            self._announce()
+
+    def _announce(self) -> None:
+        if self._unannounced:
+            super().v2_playbook_on_play_start(self._unannounced)
+            self._unannounced, self._has_played = None, True
+
+    def v2_playbook_on_no_hosts_matched(self) -> None:
+        if self._shows_all or not self._has_played:
+            super().v2_playbook_on_no_hosts_matched()
+
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
+        self._announce()
         self._started = time.monotonic()
         super().v2_playbook_on_task_start(task, is_conditional)
 

@@ -26,6 +26,8 @@ OTHER_NAMES = {
     "nvidia_driver_ubuntu_install_from_cuda_repo": "nvidia_driver_source",
     "nvidia_driver_skip_reboot": "gpu_reboot",
     "nvidia_driver_reboot": "gpu_reboot",
+    "purge_parts": "cuda_purge_parts",
+    "purge_versions": "cuda_purge_versions",
 }
 
 
@@ -39,11 +41,13 @@ def our_variables() -> set[str]:
 def _meant(name: str, ours: set[str]) -> str | None:
     tidied = name.strip("\ufeff").lower().replace("-", "_")
     near = difflib.get_close_matches(tidied, ours, n=1, cutoff=MIN_LIKENESS)
-    return OTHER_NAMES.get(tidied) or next(iter(near), None)
+    return next((meant for meant in [OTHER_NAMES.get(tidied), *near] if meant in ours), None)
 
 
-def misspelt_variables(names: Iterable[object]) -> Iterator[str]:
-    ours = our_variables()
-    for name in sorted({str(name).removeprefix(SURVEY) for name in names} - ours - set(LEFT_BEHIND)):
+def misspelt_variables(names: Iterable[object], among: str = "") -> Iterator[str]:
+    """`among` is how the variables that may have been meant start."""
+    known = our_variables()
+    ours = {name for name in known if name.startswith(among)}
+    for name in sorted({str(name).removeprefix(SURVEY) for name in names} - known - set(LEFT_BEHIND)):
         if not name.startswith(("_", "ansible_")) and not name.endswith("_result") and (meant := _meant(name, ours)):
             yield f"gpulab.cuda does not read the variable {name!r}. Did you mean {meant}?"

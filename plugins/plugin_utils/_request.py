@@ -12,6 +12,7 @@ import yaml
 from ._action import Arguments, Variables, controller_path, plain_data
 from ._errors import InputError
 from ._fleet.lock import locked, read_lock
+from ._misspelt import misspelt_variables
 from ._own_files import with_own_files
 from ._solver.spelling import read_flag
 
@@ -39,7 +40,15 @@ def site_catalog(variables: Variables) -> Any:
     return None
 
 
+def _refuse_misspelt_purge(variables: Variables) -> None:
+    """Here a warning is too little: the default that would apply is to remove everything."""
+    for warning in misspelt_variables(variables, among="cuda_purge_"):
+        raise InputError(f"{warning} Nothing was removed.")
+
+
 def complete(arguments: Arguments, variables: Variables) -> Arguments:
+    if arguments.get("purge"):
+        _refuse_misspelt_purge(variables)
     facts = facts_of(arguments.get("host"), variables)
     if isinstance(facts, Mapping):
         facts = {

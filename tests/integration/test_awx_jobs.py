@@ -78,7 +78,7 @@ def run_job(clone, folder, template, hosts, shared=None, **extra_variables):
     return Job(int(status.read_text()), output, stats["artifact_data"]["gpu_report"])
 
 
-@pytest.mark.parametrize("name", [name for name, one in TEMPLATES.items() if (CHECKOUT / one["playbook"]).exists()])
+@pytest.mark.parametrize("name", TEMPLATES)
 def test_each_templates_artifact_has_every_host(clone, tmp_path, name):
     job = run_job(clone, tmp_path, TEMPLATES[name], HOSTS)
     assert (job.status, job.artifact.keys(), job.artifact["down"]["status"]) == (2, HOSTS.keys(), "unreachable")

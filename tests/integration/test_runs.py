@@ -136,3 +136,10 @@ def test_files_from_windows_give_the_same_plans(tmp_path):
 def test_an_inventory_that_ansible_misreads_stops_the_run_with_the_cause(tmp_path, encodings, cause):
     done = save(tmp_path / "lab", "\r\n", **encodings)
     assert (done.returncode != 0, cause in done.stdout, stored(tmp_path / "lab")) == (True, True, {})
+
+
+def test_a_misspelt_variable_stops_a_purge(tmp_path):
+    answers = "cuda_purge_part=torch cuda_purge_confirm=true"
+    done = play(tmp_path, CHECKOUT / "purge.yml", "--limit", "volta", "-e", answers, inventory=MIXED)
+    assert (done.returncode, in_the_table(done.stdout)) == (2, {"volta": "failed"})
+    assert "Did you mean cuda_purge_parts? Nothing was removed." in stored(tmp_path)["volta"]["messages"][0]

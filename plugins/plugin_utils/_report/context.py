@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import re
 from typing import Any
 
 from .._action import Variables, plain_data
@@ -10,12 +11,16 @@ from .._request import site_catalog
 from .record import Run, host_record
 from .support import ageing_cards
 
+NO_GROUP_OF_THE_SITE = re.compile("ungrouped|gpulab_driver_changes")
+
 
 def record_in_context(name: str, run: Run, variables: Variables) -> dict[str, Any]:
     now = datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
     return {
         **host_record(plain_data(name), run, now),
-        "groups": [group for group in plain_data(variables["group_names"]) if group != "ungrouped"],
+        "groups": [
+            group for group in plain_data(variables["group_names"]) if not NO_GROUP_OF_THE_SITE.fullmatch(group)
+        ],
         "ageing_cards": ageing_cards(run.facts, site_catalog(variables)),
         "awx_workflow_job": plain_data(variables.get("awx_workflow_job_id")),
     }

@@ -17,6 +17,7 @@ from .summary import Data
 from .text import printable
 
 SOURCES = Path(__file__).parent / "page"
+PLANNED = ("driver", "toolkits", "cudnn", "other_cudnn", "torch", "other_torch", "container_toolkit")
 
 
 def _shown(value: Any) -> Any:
@@ -45,9 +46,7 @@ def _host(record: Data) -> dict[str, Any]:
         "advice": summary.advice(record),
         "findings": summary.findings(record),
         "steps": summary.steps(record),
-        "stack": {
-            part: plan[part] for part in ("driver", "toolkits", "cudnn", "torch", "container_toolkit") if plan.get(part)
-        },
+        "stack": {part: plan[part] for part in PLANNED if plan.get(part)},
         "facts": {name: value for name, value in (record.get("facts") or {}).items() if name != "findings"},
     }
 

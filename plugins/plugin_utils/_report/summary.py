@@ -73,7 +73,7 @@ def planned(record: Data) -> dict[str, list[str]]:
         "cuda": _versions(plan.get("toolkits"), "series"),
         "cudnn": _versions(plan.get("cudnn"), "version"),
         "torch": _versions(plan.get("torch"), "version"),
-        "container_toolkit": _versions(plan.get("container_toolkit"), "version"),
+        "container_toolkit": [one.get("version") or "newest" for one in as_list(plan.get("container_toolkit"))],
     }
     return {
         part: [version for version in versions if not any(f"{had}.".startswith(f"{version}.") for had in have[part])]

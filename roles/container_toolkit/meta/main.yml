@@ -1,0 +1,5 @@
+---
+# Written by `make docs` from argument_specs.yml.
+galaxy_info:
+  description: Give containers the cards
+  standalone: false
