@@ -46,8 +46,7 @@ test:  ## check, integration, then the Molecule scenarios with real packages; ne
 	$(LAB) $(DEV)/python -m lab.scenarios
 
 publishable: .venv-publish/ready  ## ansible-test sanity, antsibull's linters, galaxy-importer and ansible-builder; no root
-	tools/setup_powershell.sh "$(CURDIR)/.cache/powershell"
-	PATH="$(CURDIR)/.venv-publish/bin:$$PATH:$(CURDIR)/.cache/powershell/env/bin" tools/check_publishing.sh
+	PATH="$(CURDIR)/.venv-publish/bin:$$PATH" tools/check_publishing.sh
 
 test-full: test publishable  ## test and publishable, then the slow runs
 	$(LAB) $(DEV)/pytest tests/full

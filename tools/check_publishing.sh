@@ -1,6 +1,6 @@
 #!/bin/sh
 # Runs the checks that Galaxy and the Ansible community ask of a collection, on the built tarball.
-# The tools of requirements-publish.txt, and pwsh, must be on PATH.
+# The tools of requirements-publish.txt must be on PATH.
 set -eu
 cd "$(dirname "$0")/.."
 checkout=$PWD
@@ -21,6 +21,19 @@ galaxy_importer() {
     tail -n 5 "$scratch/importer.log"
     return 1
 }
+
+# ansible-test reads PowerShell modules with pwsh, and passes it no environment of ours.
+powershell=${GPULAB_POWERSHELL:-$checkout/.cache/powershell}
+tools/setup_powershell.sh "$powershell"
+mkdir "$scratch/bin"
+cat >"$scratch/bin/pwsh" <<SCRIPT
+#!/bin/sh
+export POWERSHELL_TELEMETRY_OPTOUT=1 POWERSHELL_UPDATECHECK=Off DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1
+export DOTNET_ROOT="$powershell/env/lib/dotnet"
+exec "$powershell/env/bin/pwsh" "\$@"
+SCRIPT
+chmod +x "$scratch/bin/pwsh"
+PATH=$scratch/bin:$PATH
 
 check antsibull-changelog lint-changelog-yaml --strict changelogs/changelog.yaml
 check ansible-builder create --file awx/execution-environment.yml --context "$scratch/image"
