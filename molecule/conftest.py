@@ -8,7 +8,8 @@ from lab.driving import Lab
 
 @pytest.fixture(scope="session")
 def lab(tmp_path_factory):
-    return Lab(Path(os.environ["MOLECULE_EPHEMERAL_DIRECTORY"], "inventory/lab.json"), tmp_path_factory)
+    folder = Path(os.environ["MOLECULE_EPHEMERAL_DIRECTORY"], "inventory")
+    return Lab(folder / "lab.json", tmp_path_factory, folder / "wishes.yml")
 
 
 @pytest.fixture

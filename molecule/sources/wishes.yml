@@ -48,3 +48,6 @@ all:
       container_toolkit_version: auto
       container_toolkit_docker: true
       container_toolkit_users: [student]
+    rtx3090-ubuntu2404-refusing:
+      nvidia_driver_version: none
+      gpu_verify_level: none

@@ -17,7 +17,8 @@ from ._process import Outcome
 from ._read_system import read_os
 
 KEEP_SETTINGS = [f"--force-{choice}" for choice in ("confdef", "confold", "confmiss")]
-DRIVERS = "/^(lib)?nvidia-/ /^libnv(cuvid|optix|sdm)/ /^lib(cuda1|cudadebugger1|xnvctrl)/ /^cuda-drivers/ /-nvidia/"
+# Globs: each regular expression would cost every apt command most of a second.
+DRIVERS = "*nvidia* libnvcuvid1 libnvoptix1 libnvsdm* libcuda1 libcudadebugger1 libxnvctrl* cuda-drivers*"
 OTHER_ORIGINS = {"nvidia": ("Ubuntu", "Debian", "LP-PPA-*", "pop-os-release"), "distro": ("NVIDIA",)}
 NVIDIA_PLACE = re.compile(r"/cuda/repos/|/var/(cuda|nvidia-driver|cudnn)-\S*repo-")
 
@@ -34,7 +35,7 @@ def _pin(packages: str, pin: str, priority: int) -> str:
 def vendor_preferences(with_drivers: bool) -> str:
     """With another driver, NVIDIA's repository only adds what the host's own sources lack."""
     ours = "release o=NVIDIA"
-    others = _pin("/^(lib)?nvidia-container/", ours, 100) + _pin(DRIVERS, ours, -1) + _pin("nsight-*", ours, 600)
+    others = _pin("*nvidia-container*", ours, 100) + _pin(DRIVERS, ours, -1) + _pin("nsight-*", ours, 600)
     return _paths.NOTICE + (_pin("*", ours, 600) if with_drivers else others + _pin("*", ours, 100))
 
 

@@ -256,18 +256,28 @@ class Transaction:
         self.manager.set_holds(unwanted, False)
         self.changed |= bool(wanted - now - set(self.holds) or unwanted)
 
-    def undo(self) -> str:
+    def _removed_alone(self, names: Sequence[str]) -> bool:
         """Packages that had left their settings behind before keep them."""
-        present = sorted(set(self._added) & set(self.manager.installed()))
         with contextlib.suppress(HostError):
-            if not present:
-                return ""
-            if (
-                set(self.manager.removal(present)) <= set(present)
-                and self.manager.remove(present, sorted(self._leftovers)).rc == 0
-            ):
-                return f"\nThe {len(present)} packages that were added have been removed again."
-        return f"\nThese packages were added and could not be removed again: {' '.join(present)}"
+            if set(self.manager.removal(names)) <= set(names):
+                return self.manager.remove(names, sorted(self._leftovers)).rc == 0
+        return False
+
+    def undo(self) -> str:
+        installed = self.manager.installed()
+        present = sorted(set(self._added) & set(installed))
+        if not present:
+            return ""
+        if self._removed_alone(present):
+            return f"\nThe {len(present)} packages that were added have been removed again."
+        # An upgraded package may now depend on an added one. The driver's must still go: they keep nouveau off.
+        of_the_driver = [name for name in present if driver_release(name, installed[name])]
+        left = (
+            sorted(set(present) - set(of_the_driver))
+            if of_the_driver and self._removed_alone(of_the_driver)
+            else present
+        )
+        return f"\nThese packages were added and could not be removed again: {' '.join(left)}"
 
     @contextlib.contextmanager
     def undone_on_failure(self) -> Iterator[None]:

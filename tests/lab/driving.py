@@ -53,6 +53,9 @@ class Run:
     def changed(self, host):
         return int(re.search(rf"^{host} +: ok=\d+ +changed=(\d+)", self.output, re.MULTILINE)[1])
 
+    def told(self, host):
+        return "\n".join(self.records[host]["messages"])
+
     def checks(self, host):
         return {check["id"]: check for check in self.records[host]["checks"]}
 
@@ -72,7 +75,8 @@ def ansible(program, *arguments, folder=CHECKOUT, **settings):
 
 
 class Lab:
-    def __init__(self, inventory, reports):
+    def __init__(self, inventory, reports, wishes=hosts.WISHES):
+        self._wishes = wishes
         self._inventory = inventory
         self._hosts = json.loads(inventory.read_text())["all"]["hosts"]
         self._reports = reports
@@ -81,13 +85,17 @@ class Lab:
         login = "admin" if user == "root" else user
         return testinfra.host.Host(SshBackend(self._hosts[name]["ansible_port"], login, sudo=user == "root"))
 
+    def variable(self, name):
+        """One that the stand-in site gives its hosts."""
+        return next(variables[name] for variables in self._hosts.values() if name in variables)
+
     def play(self, playbook, *options, installed_in=None, **variables):
         """With `installed_in`, from a copy of the collection there, away from the checkout and its ansible.cfg."""
         report = self._reports.mktemp("report")
         extra = json.dumps({**variables, "gpu_report_dir": str(report)})
         place = {"folder": report, "ANSIBLE_COLLECTIONS_PATH": installed_in} if installed_in else {}
         done = ansible(
-            "ansible-playbook", "-i", self._inventory, "-i", hosts.WISHES, playbook, "-e", extra, *options, **place
+            "ansible-playbook", "-i", self._inventory, "-i", self._wishes, playbook, "-e", extra, *options, **place
         )
         records = {path.stem: json.loads(path.read_text()) for path in report.glob("hosts/*.json")}
         return Run(done.returncode, done.stdout, records)
@@ -132,3 +140,31 @@ def is_untouched(host):
     return (
         host.check_output("lab-files | diff /run/lab-files - | head") == "" and host.file("/run/lab-files").size > 10**5
     )
+
+
+PACKAGES = "dpkg-query --show --showformat '${db:Status-Abbrev}${Package} ${Version}\\n'; rpm --query --all | sort"
+SETTINGS = (
+    "find /etc /usr/share/keyrings -type f ! -name ld.so.cache ! -path '/etc/lab-*' -exec sha256sum {} + | sort -k 2"
+)
+
+
+def fingerprint(host):
+    """The packages with their holds, and every file of settings."""
+    return host.check_output(f"{PACKAGES}; {SETTINGS}").splitlines()
+
+
+def loaded_driver(host):
+    return host.check_output("cat /sys/module/nvidia/version; nvidia-smi -q >/dev/null")
+
+
+def has_clean_packages(host):
+    if host.exists("rpm") and host.run("rpm --query kernel").rc == 0:
+        return host.run("rpm --verify --all --nofiles --noscripts").rc == 0 and not host.check_output(
+            "rpm --query --all --queryformat '%{NAME}\\n' | grep -v ^gpg | sort | uniq -d"
+        )
+    return host.check_output("dpkg --audit; apt-get -qq check") == ""
+
+
+def stage_fault(host, pattern, command="exit 1"):
+    """For the stand-in packages: see tests/lab/stand_in/lab-fault. No pattern ends all faults."""
+    host.check_output("echo %s > /etc/lab-faults", f"{pattern or 'nothing'} => {command}")

@@ -6,6 +6,8 @@ import shutil
 import sys
 from pathlib import Path
 
+import yaml
+
 from . import hosts
 
 # A driver takes five minutes to build, so the role scenarios of one `make test` pass one host along.
@@ -21,6 +23,21 @@ def nearest_ancestor(program):
             return pid
         pid = int(Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[1])
     raise SystemExit(f"lab: this command was not started by {program}")
+
+
+def own_wishes(scenario):
+    """A scenario with a wishes.yml has the hosts that it names, and shares none."""
+    path = Path(__file__).parents[2] / "molecule" / scenario / "wishes.yml"
+    return path if path.exists() else None
+
+
+def create_own(scenario, folder):
+    names = list(yaml.safe_load(own_wishes(scenario).read_text())["all"]["hosts"])
+    created = hosts.up(lab_name(scenario), names, nearest_ancestor("molecule"))
+    inventory = json.loads(created.read_text())
+    inventory["all"]["vars"] = {"gpu_report_dir": str(folder.parent / "report")}
+    (folder / "lab.json").write_text(json.dumps(inventory))
+    shutil.copy(own_wishes(scenario), folder)
 
 
 def create(scenario, folder):
@@ -44,6 +61,8 @@ def lab_name(scenario):
 if __name__ == "__main__":
     name = os.environ["MOLECULE_SCENARIO_NAME"]
     if sys.argv[1] == "create":
-        create(name, Path(os.environ["MOLECULE_EPHEMERAL_DIRECTORY"], "inventory"))
+        (create_own if own_wishes(name) else create)(
+            name, Path(os.environ["MOLECULE_EPHEMERAL_DIRECTORY"], "inventory")
+        )
     else:
         hosts.down(lab_name(name))

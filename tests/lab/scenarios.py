@@ -1,4 +1,4 @@
-"""Runs every Molecule scenario: the whole stack in one lane, and beside it the roles in turn on a shared host."""
+"""Runs every Molecule scenario: those with hosts of their own in one lane, and beside it the roles on a shared host."""
 
 import itertools
 import os
@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import hosts
-from .molecule_hosts import ROLE_HOST, SHARED_LAB
+from .molecule_hosts import ROLE_HOST, SHARED_LAB, own_wishes
 from .roots import CACHE
 
 CHECKOUT = Path(__file__).parent.parent.parent
@@ -38,7 +38,8 @@ def run_scenario(name, environment):
 def main(wanted):
     found = sorted(path.parent.name for path in CHECKOUT.glob("molecule/*/molecule.yml"))
     names = [name for name in dict.fromkeys([*FIRST, *found]) if name in (wanted or found)]
-    lanes = [[name for name in names if name == "default"], [name for name in names if name != "default"]]
+    apart = [name for name in names if name == "default" or own_wishes(name)]
+    lanes = [sorted(apart), [name for name in names if name not in apart]]
     with hosts.running(f"roles-{os.getpid()}", [ROLE_HOST]) as inventory, ThreadPoolExecutor() as pool:
         environment = {
             **os.environ,

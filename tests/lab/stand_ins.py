@@ -99,8 +99,9 @@ def dress(name, upper, url):
         # Debian's stand-in keeps the real archive, and the others lose it.
         file = "sources.list.d/kernels.list" if system.kernel == "debian" else "sources.list"
         write(upper / "etc/apt" / file, f"deb [signed-by=/etc/lab-archive.asc] {archive} {system.archive} main\n")
-        version, _, flavour = KERNELS[system.kernel].rpartition("-")
-        image = "" if system.kernel == "wsl" else f"linux-image-{flavour}={version}.1"
+        write(upper / "etc/apt/preferences.d/kernels", "Package: linux-*\nPin: release o=Lab\nPin-Priority: 1001\n")
+        flavour = KERNELS[system.kernel].rpartition("-")[2]
+        image = "" if system.kernel == "wsl" else f"linux-image-{flavour}"
         return f"apt-get -qq update && apt-get -qq install {image}"
     folder = "yum.repos.d" if system.manager == "dnf" else "zypp/repos.d"
     write(

@@ -72,6 +72,10 @@ class FakeHost:
         for file in files:
             self.write(file)
 
+    def add_toolkit(self, series, nvcc):
+        self.write(f"/usr/local/cuda-{series}/bin/nvcc")
+        self.answer(f"cuda-{series}/bin/nvcc", f"Cuda compilation tools, release {series}, V{nvcc}\n")
+
     def add_driver(self):
         """Debian's default branch, installed in full and not yet loaded."""
         for name in ("nvidia-kernel-dkms", "libcuda1", "nvidia-smi", "libnvidia-cfg1", "nvidia-persistenced"):

@@ -1,0 +1,6 @@
+---
+ansible:
+  playbooks:
+    converge: ../shared/site.yml
+scenario:
+  test_sequence: [destroy, create, converge, verify, destroy]

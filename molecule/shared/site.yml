@@ -1,0 +1,3 @@
+---
+- name: Converge the whole stack
+  ansible.builtin.import_playbook: ../../site.yml
