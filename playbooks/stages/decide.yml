@@ -8,7 +8,7 @@
 - name: Observe and decide
   hosts: "{{ gpu_hosts | default('all', true) }}"
   gather_facts: false
-  become: true
+  become: "{{ not __gpu_windows | default(false) }}"
   ignore_unreachable: true
   tags: [always]
   vars:

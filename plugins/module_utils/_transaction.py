@@ -16,6 +16,7 @@ All of its options may be left out:
     components_of     the ending of those dependencies that take the oldest version that will do, not the newest
     reinstall, mend   packages that have lost files; whether to finish half-installed ones first
     remove            packages to remove in the same transaction
+    remove_first      whether they go once all is downloaded, since they hold files that the new ones bring
     replace           whether the installed driver gives way
     downgrade         whether other packages may go to an older version
     keep              installed packages to mark as wanted for their own sake
@@ -256,7 +257,7 @@ class Transaction:
         self.manager.set_holds(unwanted, False)
         self.changed |= bool(wanted - now - set(self.holds) or unwanted)
 
-    def _removed_alone(self, names: Sequence[str]) -> bool:
+    def removed_alone(self, names: Sequence[str]) -> bool:
         """Packages that had left their settings behind before keep them."""
         with contextlib.suppress(HostError):
             if set(self.manager.removal(names)) <= set(names):
@@ -268,13 +269,13 @@ class Transaction:
         present = sorted(set(self._added) & set(installed))
         if not present:
             return ""
-        if self._removed_alone(present):
+        if self.removed_alone(present):
             return f"\nThe {len(present)} packages that were added have been removed again."
         # An upgraded package may now depend on an added one. The driver's must still go: they keep nouveau off.
         of_the_driver = [name for name in present if driver_release(name, installed[name])]
         left = (
             sorted(set(present) - set(of_the_driver))
-            if of_the_driver and self._removed_alone(of_the_driver)
+            if of_the_driver and self.removed_alone(of_the_driver)
             else present
         )
         return f"\nThese packages were added and could not be removed again: {' '.join(left)}"
@@ -308,6 +309,10 @@ def apply_transaction(machine: Machine, options: Options) -> Dict[str, Any]:
             request, changes = transaction.fetch(request)
             if options.get("gives_way"):
                 uninstall_toolkit(machine, options["gives_way"])
+            if options.get("remove_first") and request.remove:
+                if not transaction.removed_alone(request.remove):
+                    raise HostError(f"{' '.join(request.remove)} must go first, and cannot go without other packages.")
+                request = request._replace(remove=[])
             transaction.apply(request, changes)
         transaction.settle_holds()
     return transaction.result()

@@ -11,6 +11,7 @@ from .._steps.driver_change import unfinished_change
 from .._steps.purge import purge_plan
 from .._steps.settings import read_settings, unselected_parts
 from .._steps.steps import derive_work
+from .._windows.options import without_windows_path
 from .alternatives import find_alternatives
 from .candidates import Situation
 from .choose import Chooser
@@ -90,6 +91,7 @@ def conflict_plan(problem: Problem, arguments: Mapping[str, Any]) -> Plan:
 
 def make_plan(arguments: Mapping[str, Any]) -> Plan:
     """Takes the arguments of cuda_matrix. Raises InputError for one that cannot be read."""
+    arguments = without_windows_path(arguments)
     plan = _plan_apart(arguments) or with_more_libraries(arguments, _main_plan)
     return {**plan, "work": {}} if plan.get("rolled_back") and "selected" in plan else plan
 

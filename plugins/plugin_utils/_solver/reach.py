@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from .._errors import listing
+from .._windows.reach import WINDOWS_RULES
 from .candidates import Candidate, Driver, Situation, Toolkit
 from .host import Host
 from .library_reach import LIBRARY_RULES, LIBRARY_SOURCES
@@ -126,4 +127,5 @@ REACH_RULES: dict[str, tuple[Rule, ...]] = {
 
 
 def reach_rules(part: str, situation: Situation) -> tuple[Rule, ...]:
-    return REACH_RULES[part] if situation.installable_only else ()
+    rules = WINDOWS_RULES if situation.host.windows else REACH_RULES
+    return rules[part] if situation.installable_only else ()

@@ -14,6 +14,7 @@ from .._solver.candidates import Situation
 from .._solver.host import Host
 from .._solver.spelling import plain, read_choice, read_flag, read_wish
 from .._version import leading_version
+from .._windows.purge import windows_purge_plan
 from .containers import PACKAGES as CONTAINER_PACKAGES
 from .driver_install import WITH_A_DRIVER, package_versions
 from .driver_names import kernels
@@ -312,6 +313,8 @@ def purge_plan(wishes: Mapping[str, Any], situation: Situation, settings: Settin
     confirmed = read_flag(wishes.get("confirm"), "cuda_purge_confirm")
     if not managed(host):
         return {"purge": True, "reasons": ["The host is only described, so there is nothing to list."]}
+    if host.windows:
+        return windows_purge_plan(host, parts, lambda series: _is_named(series, named), confirmed)
     if not host.facts["package_manager"]:
         raise InputError(f"{host.os_name} uses none of apt, dnf and zypper, so the roles cannot remove anything there.")
     removals = _removals(host, parts, named)

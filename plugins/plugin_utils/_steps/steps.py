@@ -8,6 +8,7 @@ from typing import Any
 from .._solver.candidates import Situation, Toolkit
 from .._solver.choose import Choice
 from .._solver.explain import chosen
+from .._windows.steps import derive_windows_work
 from .containers import container_entry, container_work
 from .cudnn import cudnn_work
 from .driver import driver_work
@@ -64,6 +65,8 @@ def _held(work: dict[str, Work], facts: Mapping[str, Any], settings: Settings) -
 
 def derive_work(choice: Choice, situation: Situation, settings: Settings) -> dict[str, Any]:
     """`warnings` are to be added to the solver's."""
+    if situation.host.windows:
+        return derive_windows_work(choice, situation, settings)
     work = _work_by_part(choice, situation, settings)
     held = _held(work, situation.host.facts, settings) if situation.installable_only else None
     tasks = {role: work[part].tasks for role, part in ROLES.items() if part in work and work[part].tasks}

@@ -43,9 +43,21 @@ argument_specs:
         type: raw
         default: auto
       cuda_toolkit_msvc:
-        description: The Visual Studio year or MSVC toolset, in a what-if for Windows.
+        description: The Visual Studio year or MSVC toolset, for Windows.
         type: raw
         default: auto
+      cuda_toolkit_build_tools:
+        description: On Windows, what to do where no MSVC fits. check refuses, install adds Build Tools, ignore goes on.
+        type: raw
+        default: check
+      cuda_toolkit_components:
+        description: On Windows, auto, minimal, or a list of these and NVIDIA's names.
+        type: raw
+        default: auto
+      gpu_windows_downloads:
+        description: On Windows, a URL for any download, by its file name.
+        type: raw
+        default: {}
       cudnn_version:
         description: auto, latest, keep, none or a version.
         type: raw

@@ -2,6 +2,7 @@
 - name: Collect the wishes
   ansible.builtin.set_fact:
     __gpu_failure: false
+    __gpu_windows: "{{ __gpu_plan_windows }}"
     __gpu_first_plan: {}
     __gpu_done: []
     __gpu_held: ""
@@ -34,7 +35,7 @@
       lock_file: "{{ gpu_lock_file }}"
       lock_host: "{{ gpu_lock_host }}"
       lock_update: "{{ gpu_lock_update }}"
-      options: "{{ __gpu_plan_library_options }}"
+      options: "{{ __gpu_plan_library_options | combine(__gpu_plan_windows_options) }}"
       stack_options: "{{ __gpu_plan_stack_options }}"
       purge: "{{ __gpu_plan_purge if __gpu_purging | default(false) else {} }}"
 
