@@ -33,8 +33,15 @@ def _fetch_micromamba(tools: Mapping[str, Any]) -> None:
     provide_uv(tools)
     channel = f"{tools['conda_mirror']}/{CONDA_FORGE}" if tools["conda_mirror"] else CONDA_FORGE
     with tempfile.TemporaryDirectory(dir=_paths.CACHE) as folder:
-        # Where the host's own Python is older, uv downloads one.
-        uv("find Python 3.8 or later, to fetch micromamba", None, "venv", "--python", ">=3.8", folder)
+        uv(
+            "find Python 3.8 or later, to fetch micromamba",
+            None,
+            "venv",
+            "--no-python-downloads",
+            "--python",
+            ">=3.8",
+            folder,
+        )
         uv("install py-rattler", tools["pypi_index"], "pip", "install", "--python", folder, RATTLER)
         shutil.rmtree(MICROMAMBA, ignore_errors=True)
         command = (folder + "/bin/python", "-I", "-c", FETCH_MICROMAMBA, channel, MICROMAMBA)

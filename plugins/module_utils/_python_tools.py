@@ -66,7 +66,6 @@ def provide_uv(tools: Mapping[str, Any]) -> None:
 
 def uv(what: str, index: Optional[str], *arguments: str) -> None:
     settings = {"UV_CACHE_DIR": own_cache() + "/uv", "UV_SYSTEM_CERTS": "1"}
-    settings["UV_PYTHON_INSTALL_DIR"] = own_cache() + "/uv-python"
     if index:
         settings["UV_DEFAULT_INDEX"] = index
     must_run(what, TOOLS + "/bin/uv", *arguments, environment=settings)

@@ -2,12 +2,10 @@
 
 import contextlib
 import ctypes
-import fcntl
 import os
 import shutil
 from typing import Any, Dict, Iterator, Mapping, Optional
 
-from . import _paths
 from ._accounts import find_user, owner_name, run_as
 from ._conda import Conda, provide_python
 from ._errors import HostError
@@ -161,17 +159,6 @@ def _carry_out(goal: Goal, path: str, before: Optional[Goal]) -> None:
         change.replace()
 
 
-@contextlib.contextmanager
-def _alone() -> Iterator[None]:
-    os.makedirs(_paths.CACHE, exist_ok=True)
-    handle = os.open(_paths.CACHE + "/torch.lock", os.O_CREAT | os.O_RDWR, 0o600)
-    try:
-        fcntl.flock(handle, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(handle)
-
-
 def with_wheels(goal: Goal, wheels: Optional[Mapping[str, Any]]) -> Goal:
     if not wheels:
         return goal
@@ -181,16 +168,15 @@ def with_wheels(goal: Goal, wheels: Optional[Mapping[str, Any]]) -> Goal:
 
 def ensure_environment(goal: Goal) -> Dict[str, Any]:
     path, machine, notice = os.path.realpath(goal["path"]), Machine(), None
-    with _alone():
-        before = read_torch(machine, path)
-        if before and not (before["ours"] or (before["kind"] and goal["adopted"])):
-            raise HostError(f"{path} holds files that this collection did not install. Choose another torch_path.")
-        try:
-            _carry_out(goal, path, before)
-        except HostError as error:
-            if not (str(error).startswith(CONDA_FAILED) and goal["fallback"]):
-                raise
-            why = str(error)[len(CONDA_FAILED) :]
-            _carry_out({**goal, **goal["fallback"], "instead_of_conda": why.splitlines()[0]}, path, before)
-            notice = f"conda failed, so {path} has torch from {goal['fallback']['describes']['source']} instead. {why}"
+    before = read_torch(machine, path)
+    if before and not (before["ours"] or (before["kind"] and goal["adopted"])):
+        raise HostError(f"{path} holds files that this collection did not install. Choose another torch_path.")
+    try:
+        _carry_out(goal, path, before)
+    except HostError as error:
+        if not (str(error).startswith(CONDA_FAILED) and goal["fallback"]):
+            raise
+        why = str(error)[len(CONDA_FAILED) :]
+        _carry_out({**goal, **goal["fallback"], "instead_of_conda": why.splitlines()[0]}, path, before)
+        notice = f"conda failed, so {path} has torch from {goal['fallback']['describes']['source']} instead. {why}"
     return {"changed": read_torch(machine, path) != before or bool(goal["rebuild"]), "notice": notice}

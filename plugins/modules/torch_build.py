@@ -43,7 +43,7 @@ wheels:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import run_module
+from ..module_utils._errors import run_exclusively
 from ..module_utils._torch_build_job import follow_build
 
 
@@ -55,7 +55,7 @@ def main() -> None:
             "wait": {"type": "float", "default": 60},
         }
     )
-    run_module(module, lambda: follow_build(module.params))
+    run_exclusively(module, lambda: follow_build(module.params))
 
 
 if __name__ == "__main__":

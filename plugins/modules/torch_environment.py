@@ -37,7 +37,7 @@ from typing import Any, Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import run_module
+from ..module_utils._errors import run_exclusively
 from ..module_utils._torch_environment import ensure_environment, with_wheels
 
 
@@ -52,7 +52,7 @@ def main() -> None:
             module.warn(result["notice"])
         return result
 
-    run_module(module, work)
+    run_exclusively(module, work)
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ path:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import run_module
+from ..module_utils._errors import run_exclusively
 from ..module_utils._python_tools import download_wheel
 
 
@@ -57,7 +57,7 @@ def main() -> None:
             "index": {"type": "str"},
         }
     )
-    run_module(module, lambda: download_wheel(module.params))
+    run_exclusively(module, lambda: download_wheel(module.params))
 
 
 if __name__ == "__main__":

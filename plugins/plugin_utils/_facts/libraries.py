@@ -21,8 +21,10 @@ ENVIRONMENT = (
 def _cudnn(raw: Readings, packages: Mapping[str, Any]) -> Facts:
     if raw["path"] != "/usr":
         return dict(raw)
-    labels = " ".join(f"{name} {package['version']}" for name, package in packages.items() if "cudnn" in name)
-    cuda = re.search(r"cuda-?(\d+)", labels)
+    major = raw["version"].split(".")[0]
+    own = {name: package for name, package in packages.items() if name.startswith(f"libcudnn{major}")}
+    labels = " ".join(f"{name} {package['version']}" for name, package in own.items())
+    cuda = re.search(r"cuda-?(\d+(?:\.\d+)?)", labels)
     return {**raw, "source": "package" if labels else None, "cuda": cuda.group(1) if cuda else None}
 
 

@@ -33,6 +33,7 @@ def cudnns(situation: Situation, wish: Wish) -> Iterator[Cudnn]:
         built_for = leading_version(installed.details.get("cuda"))
         # Where its build for CUDA is not known, each that the release has is a candidate.
         same = [row for row in same if row.cuda.major in (built_for[:1] if built_for else beside)] or same
+        same = [row for row in same if built_for and row.cuda.agrees(built_for)] or same
         for known in same or (None,):
             yield Cudnn(known, installed.version, installed.details.get("source"), installed=installed)
     if (own := wishes.libraries.own_cudnn) and wish.version:

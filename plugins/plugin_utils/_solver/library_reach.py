@@ -9,7 +9,10 @@ from .candidates import Situation, Torch
 from .rules import Objection, Objections, Rule, code_runs_on
 from .tools import adopted_python, python_for
 
-LIBRARY_SOURCES = {"cudnn": ("archive", "pypi"), "torch": ("pypi", "pytorch", "conda", "wheelhouse", "build")}
+LIBRARY_SOURCES = {
+    "cudnn": ("archive", "pypi", "package"),
+    "torch": ("pypi", "pytorch", "conda", "wheelhouse", "build"),
+}
 
 
 def its_python_is_still_there(torch: Torch, situation: Situation) -> Objections:

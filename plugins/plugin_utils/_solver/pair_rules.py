@@ -59,6 +59,15 @@ def cudnn_is_built_for_toolkit(toolkit: Toolkit, cudnn: Cudnn, situation: Situat
         yield Objection("toolkit cudnn", f"{cudnn} has no build for {toolkit}")
 
 
+def toolkit_does_not_hide_it(toolkit: Toolkit, cudnn: Cudnn, situation: Situation) -> Objections:
+    """Programs that are built with a toolkit get its own cuDNN before the system's. One that we merged can go."""
+    root = toolkit.installed.details.get("path") if toolkit.installed else None
+    in_system = cudnn.installed.details.get("path") == SYSTEM_WIDE if cudnn.installed else cudnn.source == "package"
+    for own in situation.host.cudnn if root and in_system else ():
+        if own.details.get("path") == root and (cudnn.installed or not own.details.get("managed")):
+            yield Objection("toolkit cudnn", f"{toolkit} has cuDNN {own.version} of its own, which hides the system's")
+
+
 def is_listed_for(cudnn: Cudnn, toolkit: Toolkit) -> bool:
     row = cudnn.row
     return row is None or not (toolkit.cuda.precedes(row.first_toolkit) or toolkit.cuda.exceeds(row.last_toolkit))
@@ -81,7 +90,7 @@ PAIR_RULES: dict[tuple[str, str], tuple[Callable[[Any, Any, Situation], Objectio
     ("driver", "extra"): (driver_runs_cuda,),
     ("driver", "cudnn"): (driver_runs_cuda,),
     ("driver", "torch"): (driver_runs_cuda, driver_compiles_torchs_ptx),
-    ("toolkit", "cudnn"): (cudnn_is_built_for_toolkit,),
+    ("toolkit", "cudnn"): (cudnn_is_built_for_toolkit, toolkit_does_not_hide_it),
     ("toolkit", "torch"): (nvcc_builds_for_torch,),
 }
 
@@ -95,5 +104,10 @@ def signature(candidate: Candidate) -> Hashable:
     if isinstance(candidate, Toolkit):
         return candidate.cuda, candidate.row.floor_linux, candidate.row.floor_windows
     if isinstance(candidate, Cudnn):
-        return candidate.row.cuda, candidate.row.first_toolkit, candidate.row.last_toolkit
+        return (
+            candidate.row.cuda,
+            candidate.row.first_toolkit,
+            candidate.row.last_toolkit,
+            candidate.source == "package",
+        )
     return candidate.cuda, candidate.source == "build", candidate.row.ptx and candidate.row.sass

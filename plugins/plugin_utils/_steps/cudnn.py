@@ -10,8 +10,10 @@ from ...module_utils import _paths
 from .._catalog.rows import CudnnRow
 from .._solver.candidates import Cudnn, Situation, Toolkit
 from .._solver.describe import NVIDIA
-from .._solver.host import Host
-from .._solver.library_options import OwnCudnn, file_name, is_url, read_own_cudnn
+from .._solver.library_options import OwnCudnn, file_name, is_url
+from .._solver.pair_rules import SYSTEM_WIDE
+from .cudnn_packages import cudnn_transaction
+from .packages import ensure_packages
 from .settings import Settings
 from .toolkit import toolkit_root
 from .work import NOTHING, Work, change, managed, python_tools, step
@@ -24,15 +26,15 @@ def own_download(own: OwnCudnn) -> dict[str, Any]:
     return {"url" if is_url(own.location) else "file": own.location, "path": path, "checksum": own.checksum}
 
 
-def _download(cudnn: Cudnn, host: Host, settings: Settings) -> dict[str, Any]:
-    row, own = cast(CudnnRow, cudnn.row), read_own_cudnn(settings.options)
-    if own:
-        return {"packages": [], "wheel": None, "archive": own_download(own)}
+def _download(cudnn: Cudnn, situation: Situation, settings: Settings) -> dict[str, Any]:
+    row, own = cast(CudnnRow, cudnn.row), situation.wishes.libraries.own_cudnn
+    if own and own.source == "archive":
+        return {"transaction": None, "wheel": None, "archive": own_download(own)}
     if row.on_pypi and (cudnn.source != "archive" or not row.archive):
-        tools = python_tools(host)
+        tools = python_tools(situation.host)
         wheel = {"name": f"nvidia-cudnn-cu{row.cuda.major}", "version": row.version.text, "python": tools["python"]}
         return {
-            "packages": tools["packages"],
+            "transaction": ensure_packages(situation, settings, "python", tools["packages"]),
             "wheel": {**wheel, "index": settings.mirrors.get("pypi")},
             "archive": None,
         }
@@ -41,19 +43,51 @@ def _download(cudnn: Cudnn, host: Host, settings: Settings) -> dict[str, Any]:
         "path": f"{_paths.DOWNLOADS}/{posixpath.basename(row.archive)}",
         "checksum": f"sha256:{row.sha256}" if row.sha256 else "",
     }
-    return {"packages": [], "wheel": None, "archive": archive}
+    return {"transaction": None, "wheel": None, "archive": archive}
+
+
+def _package_tasks(row: CudnnRow, root: str | None, situation: Situation, settings: Settings) -> dict[str, Any]:
+    own = situation.wishes.libraries.own_cudnn
+    own = own if own and own.source == "package" else None
+    copy = own_download(own) if own and not is_url(own.location) else None
+    is_merged = any(one.details.get("path") == root and one.details.get("managed") for one in situation.host.cudnn)
+    return {
+        "tasks": "packages",
+        "dest": SYSTEM_WIDE,
+        "archive": copy,
+        "transaction": cudnn_transaction(row, own, copy["path"] if copy else None, situation, settings),
+        "merged_into": root if is_merged else None,
+    }
+
+
+def _work_on_packages(cudnn: Cudnn, situation: Situation, settings: Settings) -> Work:
+    """Someone else's packages are mended. They are completed and held only where packages are asked for."""
+    host, steps = situation.host, [step("cudnn", "repair", cudnn.version, cudnn.version)]
+    if not managed(host):
+        return NOTHING
+    tasks: dict[str, Any] = {"tasks": "packages", "archive": None, "merged_into": None}
+    if cudnn.row and situation.wishes.sources["cudnn"] == "package":
+        tasks = _package_tasks(cudnn.row, None, situation, settings)
+    else:
+        tasks = {**tasks, "transaction": ensure_packages(situation, settings, "cudnn", [])}
+    return Work(steps, tasks) if tasks["transaction"] else NOTHING
 
 
 def cudnn_work(cudnn: Cudnn, toolkit: Toolkit | None, situation: Situation, settings: Settings) -> Work:
-    host = situation.host
+    host, own = situation.host, situation.wishes.libraries.own_cudnn
     root = toolkit_root(toolkit) if toolkit else None
+    if cudnn.installed and cudnn.source == "package":
+        return _work_on_packages(cudnn, situation, settings)
     if not cudnn.installed:
-        there = (part.version for part in host.cudnn if root in (None, part.details.get("path", root)))
+        places = (root, SYSTEM_WIDE) if cudnn.source == "package" else (root,)
+        there = (part.version for part in host.cudnn if not root or part.details.get("path", root) in places)
         steps = [change("cudnn", next(there, None), cudnn.version)]
-    elif cudnn.installed.details.get("damaged") and (cudnn.row or read_own_cudnn(settings.options)):
+    elif cudnn.installed.details.get("damaged") and (cudnn.row or (own and own.source == "archive")):
         steps, root = [step("cudnn", "repair", cudnn.version, cudnn.version)], cudnn.installed.details["path"]
     else:
         return NOTHING
+    if managed(host) and cudnn.source == "package" and cudnn.row:
+        return Work(steps, _package_tasks(cudnn.row, root, situation, settings))
     if not (managed(host) and root):
         return Work(steps)
-    return Work(steps, {"dest": root, "version": cudnn.version.first(3).text, **_download(cudnn, host, settings)})
+    return Work(steps, {"dest": root, "version": cudnn.version.first(3).text, **_download(cudnn, situation, settings)})

@@ -15,13 +15,16 @@ from .._proof.library_checks import flags_by_card
 from .._solver.candidates import Situation, Torch
 from .._solver.rules import RULES
 from .._solver.tools import python_for
-from .._version import Version, leading_version
+from .._version import Version, leading_version, version
+from .packages import ensure_packages
 from .settings import Settings
 from .torch_build import build_recipe
 from .torch_conda import conda_attempts
 from .work import NOTHING, Work, change, managed, python_tools, step
 
 PYTORCH = "https://download.pytorch.org"
+OLDEST_FOR_CONDA = version("3.8")
+NEWER_PYTHON = {"debian": "python3", "ubuntu": "python3.8", "redhat": "python3.11", "suse": "python311"}
 
 
 def _environment(situation: Situation) -> Mapping[str, Any]:
@@ -119,6 +122,14 @@ def _wheelhouse(torch: Torch, situation: Situation) -> tuple[str | None, str | N
     return f"{_paths.CACHE}/wheelhouses/{folder}", libraries.wheelhouse
 
 
+def _transaction(packages: list[str], needs_conda: bool, situation: Situation, settings: Settings) -> Any:
+    """Fetching micromamba takes a newer Python than some systems start with, and they all have one to offer."""
+    host = situation.host
+    is_too_old = needs_conda and host.system and max(host.pythons, default=OLDEST_FOR_CONDA) < OLDEST_FOR_CONDA
+    newer = [NEWER_PYTHON[host.distribution.family]] if is_too_old else []
+    return ensure_packages(situation, settings, "python", [*packages, *newer])
+
+
 def _tasks(torch: Torch, situation: Situation, settings: Settings, rebuild: bool) -> dict[str, Any]:
     host, python = situation.host, _python(torch, situation)
     system = python_tools(host)
@@ -149,7 +160,9 @@ def _tasks(torch: Torch, situation: Situation, settings: Settings, rebuild: bool
     packages = [*([] if wheelhouse else system["packages"]), *(build["packages"] if build else [])]
     return {
         "dest": settings.torch_path,
-        "packages": packages,
+        "transaction": _transaction(
+            packages, bool(not interpreter or torch.source == "conda" or build), situation, settings
+        ),
         "wheelhouse": copied_from,
         "build": build,
         "environment": environment,

@@ -16,7 +16,7 @@ argument_specs:
         type: raw
         default: auto
       cudnn_source:
-        description: auto, archive or pypi. A what-if also takes package.
+        description: auto, archive, pypi or package.
         type: raw
         default: auto
       cudnn_archive:

@@ -7,7 +7,10 @@
   when: not __gpu_orchestrated | default(false)
 
 - name: Carry out the steps
-  ansible.builtin.include_tasks: "{{ __cudnn_work['tasks'] | default('merge') }}.yml"
+  ansible.builtin.include_tasks:
+    file: "{{ __cudnn_work['tasks'] | default('merge') }}.yml"
+    apply:
+      environment: "{{ __gpu_environment }}"
   vars:
     __cudnn_all: "{{ gpu_plan_result['plan']['work']['cudnn'] | default({}) }}"
   loop: "{{ [__cudnn_all] + __cudnn_all['others'] | default([]) }}"

@@ -1,8 +1,8 @@
 ---
 - name: Install Python's venv
-  gpulab.cuda.apt_transaction:
-    packages: "{{ __cudnn_work['packages'] }}"
-  when: __cudnn_work['packages'] | length > 0
+  gpulab.cuda.package_transaction:
+    transaction: "{{ __cudnn_work['transaction'] }}"
+  when: __cudnn_work['transaction'] is mapping
 
 - name: Download the cuDNN wheel
   gpulab.cuda.wheel_download:

@@ -1,8 +1,8 @@
 ---
-- name: Install Python's venv
-  gpulab.cuda.apt_transaction:
-    packages: "{{ __torch_work['packages'] }}"
-  when: __torch_work['packages'] | length > 0
+- name: Install the packages that the tools need
+  gpulab.cuda.package_transaction:
+    transaction: "{{ __torch_work['transaction'] }}"
+  when: __torch_work['transaction'] is mapping
 
 - name: Copy the wheelhouse from the controller
   ansible.builtin.copy:

@@ -7,7 +7,10 @@
   when: not __gpu_orchestrated | default(false)
 
 - name: Carry out the steps
-  ansible.builtin.include_tasks: "{{ __torch_work['tasks'] | default('environment') }}.yml"
+  ansible.builtin.include_tasks:
+    file: "{{ __torch_work['tasks'] | default('environment') }}.yml"
+    apply:
+      environment: "{{ __gpu_environment }}"
   vars:
     __torch_all: "{{ gpu_plan_result['plan']['work']['torch'] | default({}) }}"
   loop: "{{ [__torch_all] + __torch_all['others'] | default([]) }}"
