@@ -56,6 +56,7 @@ def cudnn_transaction(
         # All are named, because the package managers move a held or exactly required package only when asked.
         "packages": [f"{name}={version}" for name in names],
         "optional": [f"{name}={version}" for name in extras],
+        "remove_first": True,
         "hold": [*names, *extras],
         "remove": [name for name in leaving if name not in extras or lacking(host, [f"{name}={version}"])],
     }
