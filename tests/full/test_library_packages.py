@@ -1,11 +1,13 @@
-"""cuDNN from stand-ins of NVIDIA's repositories, with the real apt, dnf and zypper."""
+"""The libraries on stand-ins of other systems, with the real apt, dnf and zypper."""
 
 import pytest
 
 from lab.driving import CHECKOUT
 from lab.stand_ins import ensure_site
 from support.archives import cudnn_entries, write_tar
+from support.mirror import serving
 from support.toolkits import add_lab_toolkit
+from support.wheels import write_torch
 
 LOADS = (CHECKOUT / "plugins/plugin_utils/_proof/programs/cudnn_loads.py").read_text()
 WISHES = {"nvidia_driver_version": "none", "cudnn_source": "package"}
@@ -57,3 +59,17 @@ def test_a_local_repository_from_the_controller_takes_the_place_of_a_merged_cudn
     assert packages(root) == [f"libcudnn9-{kind}cuda-12=9.8.0.87-1" for kind in ("", "dev-")]
     assert root.check_output("find /usr/local/cuda-12.6 -name '*cudnn*'") == ""
     assert lab.play_role("cudnn", host, **wishes).changed(host) == 0
+
+
+@pytest.mark.parametrize("system", ["rocky9", "leap15"])
+def test_torch_installs_where_the_package_manager_is_not_apt(start, tmp_path, system):
+    host = f"gtx1080ti-{system}"
+    lab = start([host])
+    write_torch(tmp_path / "whl/cu118/torch", "2.5.1+cu118", "11.8", flags="sm_60")
+    with serving(tmp_path) as url:
+        wishes = {"torch_source": "pytorch", "torch_version": "2.5.1+cu118", "gpu_mirrors": {"pytorch": url}}
+        assert lab.play_role("torch", host, nvidia_driver_version="none", **wishes).status == 0
+    assert (
+        lab.host(host, "student").check_output("/opt/torch/bin/python -c 'import torch; print(torch.version.cuda)'")
+        == "11.8"
+    )
