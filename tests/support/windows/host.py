@@ -20,6 +20,7 @@ from lab.driving import CHECKOUT, Run, ansible
 from . import powershell, vendors
 
 CREATE = re.compile(r"^\$module = \[Ansible\.Basic\.AnsibleModule\]::Create\(.*$", re.MULTILINE)
+TEMPORARY = r"C:\Temp\ansible"
 
 
 def _text(encoded):
@@ -32,6 +33,8 @@ def read_payload(payload):
     manifest = json.loads(data if data.startswith(b"{") else gzip.decompress(base64.b64decode(data)))
     if "module_entry" in manifest:
         utils = {name: _text(text) for name, text in manifest["powershell_modules"].items()}
+        # The Ansible.Basic that the runner has is too new to know this one.
+        manifest["module_args"].pop("_ansible_string_conversion_action", None)
         return _text(manifest["module_entry"]), utils, manifest["module_args"]
     (action,) = manifest["actions"]
     given, scripts = action["params"], {name: _text(one["script"]) for name, one in manifest["scripts"].items()}
@@ -51,6 +54,9 @@ class StandIn:
         if command.startswith("put "):
             self.machine.write(command.removeprefix("put ")).write_bytes(payload)
             return ""
+        assert "sudo" not in command.split()
+        if b"powershell_mkdtemp" in payload:
+            return TEMPORARY
         if not payload:
             return self._answer_script(base64.b64decode(command.split()[-1]).decode("utf-16-le"))
         script, utils, arguments = read_payload(payload)
@@ -73,7 +79,7 @@ class StandIn:
         """win_reboot and win_copy also send plain commands."""
         system = self.machine.system
         if "New-Item -Type Directory" in script:
-            return r"C:\Temp\ansible"
+            return TEMPORARY
         if "shutdown.exe /r" in script:
             self.calls.append(("win_reboot", {}))
             system["boot_id"] = str(int(system["boot_id"]) + 1)
