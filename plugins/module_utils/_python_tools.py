@@ -44,17 +44,16 @@ def pip(python: str, index: Optional[str], what: str, *arguments: str) -> None:
         must_run("make an environment for pip and uv", python, "-m", "venv", "--clear", TOOLS)
     settings = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", **({"PIP_INDEX_URL": index} if index else {})}
     version = tuple(map(int, re.findall(r"\d+", must_run("run pip", *own_pip, "--version"))[:2]))
+    is_too_old = version < PIP_FOR_NEW_WHEELS
     # An upgraded pip lacks the distribution's patch that makes it trust the host's certificates.
     bundle = next(filter(os.path.exists, CERTIFICATES), None)
-    if bundle and os.path.exists(UPGRADED):
+    if bundle and (is_too_old or os.path.exists(UPGRADED)):
         settings["REQUESTS_CA_BUNDLE"] = os.environ.get("REQUESTS_CA_BUNDLE", bundle)
-    if version < PIP_FOR_NEW_WHEELS and not os.path.exists(UPGRADED):
-        upgrade = ("install", "--no-cache-dir", "--upgrade", "pip<24")
-        must_run("upgrade pip, which is too old for today's wheels", *own_pip, *upgrade, environment=settings)
+    if is_too_old:
         open(UPGRADED, "w").close()
-        pip(python, index, what, *arguments)
-    else:
-        must_run(what, *own_pip, *arguments, "--no-cache-dir", environment=settings)
+        upgrade = ("install", "--no-cache-dir", "pip>=20.3,<24")
+        must_run("upgrade pip, which is too old for today's wheels", *own_pip, *upgrade, environment=settings)
+    must_run(what, *own_pip, *arguments, "--no-cache-dir", environment=settings)
 
 
 def provide_uv(tools: Mapping[str, Any]) -> None:
