@@ -63,7 +63,7 @@ class Run:
 def ansible(program, *arguments, folder=CHECKOUT, **settings):
     environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
     return subprocess.run(
-        [Path(sys.executable).with_name(program), *map(str, arguments)],
+        [Path(sys.executable).parent / program, *map(str, arguments)],
         cwd=folder,
         env={**environment, **{name: str(value) for name, value in settings.items()}},
         stdin=subprocess.DEVNULL,
@@ -76,6 +76,7 @@ def ansible(program, *arguments, folder=CHECKOUT, **settings):
 
 class Lab:
     def __init__(self, inventory, reports, wishes=hosts.WISHES):
+        self.programs = Path(sys.executable).parent
         self._wishes = wishes
         self._inventory = inventory
         self._hosts = json.loads(inventory.read_text())["all"]["hosts"]
@@ -89,13 +90,28 @@ class Lab:
         """One that the stand-in site gives its hosts."""
         return next(variables[name] for variables in self._hosts.values() if name in variables)
 
+    def begin(self, playbook, *options, **variables):
+        """In the background, and in a process group of its own."""
+        extra = json.dumps({**variables, "gpu_report_dir": str(self._reports.mktemp("report"))})
+        command = [self.programs / "ansible-playbook", "-i", self._inventory, "-i", self._wishes, playbook, "-e", extra]
+        return subprocess.Popen([*command, *options], cwd=CHECKOUT, stdin=subprocess.DEVNULL, start_new_session=True)
+
     def play(self, playbook, *options, installed_in=None, **variables):
         """With `installed_in`, from a copy of the collection there, away from the checkout and its ansible.cfg."""
         report = self._reports.mktemp("report")
         extra = json.dumps({**variables, "gpu_report_dir": str(report)})
         place = {"folder": report, "ANSIBLE_COLLECTIONS_PATH": installed_in} if installed_in else {}
         done = ansible(
-            "ansible-playbook", "-i", self._inventory, "-i", self._wishes, playbook, "-e", extra, *options, **place
+            self.programs / "ansible-playbook",
+            "-i",
+            self._inventory,
+            "-i",
+            self._wishes,
+            playbook,
+            "-e",
+            extra,
+            *options,
+            **place,
         )
         records = {path.stem: json.loads(path.read_text()) for path in report.glob("hosts/*.json")}
         return Run(done.returncode, done.stdout, records)
