@@ -50,7 +50,8 @@ def test_an_idle_host_reboots_into_the_driver(lab, root):
     assert root.file("/sys/module/nvidia/version").content_string.startswith("535.")
 
 
-def test_a_working_driver_is_not_replaced(lab, root):
+def test_a_driver_whose_successor_could_not_be_loaded_is_not_replaced(lab, root):
     root.check_output("lab-files > /run/lab-files")
-    assert lab.play("site.yml", "--limit", "rtx3090", nvidia_driver_version=470).statuses == {"rtx3090": "deferred"}
+    wishes = {"nvidia_driver_version": 470, "gpu_reboot": "never", "nvidia_driver_reload": False}
+    assert lab.play("site.yml", "--limit", "rtx3090", **wishes).statuses == {"rtx3090": "deferred"}
     assert is_untouched(root)

@@ -21,7 +21,7 @@ def start(tmp_path_factory):
 def stand_ins(tmp_path_factory):
     """Starts stand-in hosts that last for the module, and wish for driver 580 alone."""
     wishes = tmp_path_factory.mktemp("wishes") / "wishes.json"
-    changes = yaml.safe_load((CHECKOUT / "molecule/changes/wishes.yml").read_text())
+    changes = yaml.safe_load((CHECKOUT / "molecule/changes/inventory/wishes.yml").read_text())
     wishes.write_text(json.dumps({"all": {"vars": changes["all"]["vars"]}}))
     with contextlib.ExitStack() as labs:
         yield lambda *names: Lab(

@@ -26,8 +26,8 @@ def nearest_ancestor(program):
 
 
 def own_wishes(scenario):
-    """A scenario with a wishes.yml has the hosts that it names, and shares none."""
-    path = Path(__file__).parents[2] / "molecule" / scenario / "wishes.yml"
+    """A scenario with an inventory has the hosts that it names, and shares none."""
+    path = Path(__file__).parents[2] / "molecule" / scenario / "inventory/wishes.yml"
     return path if path.exists() else None
 
 

@@ -32,7 +32,7 @@ def _module_package(readings: Readings, loaded: str | None) -> str | None:
     on_disk = {module.get("version", "").split(".")[0] for module in readings["kernels"][0]["modules"].values()}
 
     def preference(name: str) -> tuple[bool, ...]:
-        branch = str(releases[name]).split(".")[0]
+        branch = str(releases[name]).partition(".")[0]
         is_selected = selected.endswith("/" + debian_branch_folder(name))
         return branch in on_disk, branch == (loaded or "").split(".")[0], is_selected, "." in str(releases[name])
 

@@ -190,6 +190,7 @@ def unfinished_change(situation: Situation, settings: Settings) -> dict[str, Any
     is_selected = "driver" in settings.selected
     return {
         "reasons": [f"The change from driver {old} to {new} is not finished, and comes before all else."],
+        "unfinished": True,
         "steps": steps,
         "rolled_back": rolled_back,
         "deferred": None

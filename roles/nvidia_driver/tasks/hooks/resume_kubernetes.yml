@@ -12,5 +12,7 @@
     __nvidia_driver_before: "{{ __nvidia_driver_kubernetes['stdout'] | from_json }}"
   when:
     - __nvidia_driver_kubernetes['rc'] | default(1) == 0
-    - not __nvidia_driver_before['spec']['unschedulable'] | default(false) or 'gpulab.cuda/drained' in __nvidia_driver_before['metadata']['annotations'] | default({})
+    - >-
+      not __nvidia_driver_before['spec']['unschedulable'] | default(false)
+      or 'gpulab.cuda/drained' in __nvidia_driver_before['metadata']['annotations'] | default({})
   changed_when: true

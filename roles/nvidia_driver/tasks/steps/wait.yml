@@ -2,8 +2,10 @@
 # A host that is still busy afterwards is deferred by its next plan.
 - name: Wait for the host to be idle
   gpulab.cuda.gpu_facts:
-    idle_command: "{{ gpu_idle_command }}"
+    idle_command: "{{ gpu_idle_command | default('') }}"
   register: __nvidia_driver_waited
-  until: __nvidia_driver_waited['ansible_facts']['gpu']['busy'] | default([]) | length == 0 or __nvidia_driver_waited['attempts'] | default(0) > __nvidia_driver_step['polls']
+  until: >-
+    __nvidia_driver_waited['ansible_facts']['gpu']['busy'] | default([]) | length == 0
+    or __nvidia_driver_waited['attempts'] | default(0) > __nvidia_driver_step['polls']
   retries: "{{ __nvidia_driver_step['polls'] + 1 }}"
   delay: "{{ __nvidia_driver_step['pause'] }}"
