@@ -52,7 +52,7 @@ class _Xz(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         while True:
-            at_end, is_hungry = self._decoder.eof, self._decoder.needs_input
+            at_end, is_hungry = bool(self._decoder.eof), bool(self._decoder.needs_input)
             if at_end:
                 packed = self._next_stream()
                 if not packed:

@@ -33,9 +33,13 @@ def kept_wheel(recipe: Recipe, project: Project) -> Optional[str]:
     return next(iter(sorted(glob.glob(pattern))), None)
 
 
-class Build:
-    """What it prints is the log."""
+def write_log(line: str) -> None:
+    """The job has made its log the standard output."""
+    sys.stdout.write(line + "\n")
+    sys.stdout.flush()
 
+
+class Build:
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
         self._folder = f"{WORK}/{recipe['key']}"
@@ -44,7 +48,7 @@ class Build:
         self._settings: Dict[str, str] = {}
 
     def _step(self, name: str, work: Callable[[], None]) -> None:
-        print(f"== {time.strftime('%Y-%m-%d %H:%M:%S')} {name}{': done earlier' * (name in self._done)}", flush=True)
+        write_log(f"== {time.strftime('%Y-%m-%d %H:%M:%S')} {name}{': done earlier' * (name in self._done)}")
         if name not in self._done:
             work()
             self._done.append(name)
@@ -118,7 +122,7 @@ class Build:
             except HostError:
                 os.unlink(self._folder + "/state.json")
                 raise
-        print(f"== compile {name}", flush=True)
+        write_log(f"== compile {name}")
         self._compile(project, source, installer)
 
     def run(self) -> None:

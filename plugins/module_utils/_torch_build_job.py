@@ -9,7 +9,7 @@ from typing import Any, Dict, Mapping
 
 from ._cudnn_merge import file_digest
 from ._errors import HostError
-from ._torch_build import Build, Recipe, kept_wheel
+from ._torch_build import Build, Recipe, kept_wheel, write_log
 
 LOGS = "/var/log/gpulab"
 TAIL_BYTES = 3000
@@ -33,9 +33,9 @@ def _build_into_log(recipe: Recipe, log: str) -> None:
     os.nice(10)
     try:
         Build(recipe).run()
-        print("== done")
+        write_log("== done")
     except (HostError, OSError) as error:
-        print(error)
+        write_log(str(error))
     except Exception:
         traceback.print_exc()
 

@@ -87,3 +87,25 @@ def test_each_toolkit_gets_the_wish_if_it_fits_or_else_its_own(rtx3090, wish, by
     result = plan(rtx3090, {"cudnn_by_toolkit": by_toolkit}, toolkit=["12.4", "11.8"], cudnn=wish)
     assert versions(result) == dict(zip(("12.4", "11.8"), expected, strict=True))
     assert result["work"]["cudnn"]["others"][0]["dest"] == "/usr/local/cuda-11.8"
+
+
+@pytest.mark.parametrize(
+    ("version", "packages"),
+    [
+        ("8.9.7", ["libcudnn8=8.9.7.29-1+cuda11", "libcudnn8-dev=8.9.7.29-1+cuda11"]),
+        ("auto", ["libcudnn9-cuda-11=9.10.2.21", "libcudnn9-dev-cuda-11=9.10.2.21"]),
+    ],
+)
+def test_packages_are_pinned_to_the_toolkits_cuda_and_only_an_old_runtime_stays(rtx3090, version, packages):
+    for name in ("libcudnn7", "libcudnn7-dev", "cudnn-local-repo-debian12-9.1.0"):
+        rtx3090.add_package(name, "7.6.5.32-1+cuda10.2")
+    transaction = plan(rtx3090, cudnn=version, cudnn_source="package")["work"]["cudnn"]["transaction"]
+    assert (transaction["packages"], transaction["remove"]) == (packages, ["libcudnn7-dev"])
+
+
+def test_the_systems_cudnn_does_not_count_behind_the_toolkits_own(rtx3090):
+    add_cudnn(rtx3090, None, "9.1.0")
+    assert plan(rtx3090, cudnn="9.1.0")["steps"] == []
+    add_cudnn(rtx3090, "11.8", "8.9.7")
+    assert plan(rtx3090, cudnn="9.1.0")["work"]["cudnn"]["dest"] == "/usr/local/cuda-11.8"
+    assert not plan(rtx3090, cudnn="9.1.0", cudnn_source="package")["feasible"]

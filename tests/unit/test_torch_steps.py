@@ -61,6 +61,13 @@ def test_the_fallback_has_code_for_the_card(host):
     assert (found["cuda"], found["fallback"]["cuda"]) == ("12.9", "12.6")
 
 
+def test_a_torch_that_pip_brought_instead_of_conda_stays_and_can_be_locked():
+    has = {"torch": {"version": "2.5.1", "variant": "cu124", "python": "3.11", "source": "pypi"}}
+    lock = lock_entry(planning.plan(["RTX 3090"], has=has, torch_source="conda"))
+    steps = planning.plan(["RTX 3090"], has=has, torch_source="conda", lock=lock)["steps"]
+    assert [step for step in steps if step["part"] == "torch"] == []
+
+
 def test_a_wheelhouse_decides_the_torch_and_the_python(host, tmp_path):
     folder = tmp_path / "wheels"
     folder.mkdir()

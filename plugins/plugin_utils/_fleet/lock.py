@@ -25,13 +25,17 @@ def _common(toolkits: list[Mapping[str, Any]], key: str) -> Any:
     return values.pop() if len(values) == 1 else None
 
 
+def _source(library: Mapping[str, Any]) -> Any:
+    return library.get("wished_source") or library.get("source")
+
+
 def _cudnn_pins(cudnn: Mapping[str, Any]) -> Entry:
-    return _given({"cudnn": cudnn.get("version") or "none", "cudnn_source": cudnn.get("source")})
+    return _given({"cudnn": cudnn.get("version") or "none", "cudnn_source": _source(cudnn)})
 
 
 def _torch_pins(torch: Mapping[str, Any]) -> Entry:
     build = "+".join(filter(None, [torch.get("version"), torch.get("variant")]))
-    return _given({"torch": build or "none", "torch_source": torch.get("source"), "python": torch.get("python")})
+    return _given({"torch": build or "none", "torch_source": _source(torch), "python": torch.get("python")})
 
 
 def _given(entry: Entry) -> Entry:

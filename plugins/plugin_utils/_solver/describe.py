@@ -63,8 +63,15 @@ def _toolkit(toolkit: Toolkit, situation: Situation) -> dict[str, Any]:
     return {**entry, **_installer(toolkit, situation)}
 
 
+def _wished_source(library: Cudnn | Torch, part: str, situation: Situation) -> dict[str, str]:
+    """An installed library stays whatever its source, and a lock file must not contradict the inventory over that."""
+    wished = situation.wishes.sources[part]
+    return {"wished_source": wished} if library.source and wished not in ("auto", library.source) else {}
+
+
 def _cudnn(cudnn: Cudnn, situation: Situation) -> dict[str, Any]:
     entry: dict[str, Any] = {"version": cudnn.version.text, "source": cudnn.source}
+    entry |= _wished_source(cudnn, "cudnn", situation)
     if cudnn.row and cudnn.source == "archive" and not (cudnn.installed or situation.wishes.libraries.own_cudnn):
         checksum = f"sha256:{cudnn.row.sha256}" if cudnn.row.sha256 else None
         entry.update(url=f"{NVIDIA}/compute/{cudnn.row.archive}", checksum=checksum)
@@ -81,6 +88,7 @@ def _torch(torch: Torch, situation: Situation) -> dict[str, Any]:
         "variant": torch.variant,
         "python": _text(python and python.series),
         "source": torch.source,
+        **_wished_source(torch, "torch", situation),
         "torchvision": _text(torch.row and torch.row.torchvision),
         "torchaudio": _text(torch.row and torch.row.torchaudio),
     }
