@@ -29,7 +29,6 @@ mkdir "$scratch/bin"
 cat >"$scratch/bin/pwsh" <<SCRIPT
 #!/bin/sh
 export POWERSHELL_TELEMETRY_OPTOUT=1 POWERSHELL_UPDATECHECK=Off DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1
-export DOTNET_ROOT="$powershell/env/lib/dotnet"
 exec "$powershell/env/bin/pwsh" "\$@"
 SCRIPT
 chmod +x "$scratch/bin/pwsh"
