@@ -66,7 +66,7 @@ docs: .venv/ready  ## write the pages that are generated from the catalog and th
 picture: .venv-dev/ready  ## take the README's picture of the report; needs Chromium
 	PYTHONPATH=collections:tests $(DEV)/python -m support.browser docs/report.png
 
-changelog: .venv-publish/ready  ## write CHANGELOG.md from changelogs/changelog.yaml
+changelog: .venv-publish/ready  ## write CHANGELOG.rst from changelogs/changelog.yaml
 	PATH="$(CURDIR)/.venv-publish/bin:$$PATH" antsibull-changelog generate
 
 build: .venv/ready  ## build the collection's tarball

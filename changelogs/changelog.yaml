@@ -5,3 +5,28 @@ releases:
     release_date: "2026-12-25"
     changes:
       release_summary: Observes, plans, proves and reports, and installs the stack on Debian.
+  0.2.0:
+    release_date: "2026-12-25"
+    changes:
+      release_summary: More systems and sources, driver changes with a way back, and a report that people read.
+      major_changes:
+        - The roles install on Ubuntu, Enterprise Linux, Fedora, Amazon Linux, SUSE and Windows too, and from NVIDIA's
+          repositories, local installers and runfiles. The support table says what has run where.
+        - A working driver is upgraded or downgraded in batches, and rolled back if the new one fails.
+        - The new role ``container_toolkit`` sets up container engines, and ``purge.yml`` removes the stack.
+      minor_changes:
+        - Each toolkit gets its own cuDNN, which can come from NVIDIA's packages or from your own download.
+        - torch installs from conda, a wheelhouse or source, into several environments, each with its owner.
+        - Findings carry their evidence.
+        - The report's page has charts, filters and each host's details. The report can be published on another host, and
+          has a JSON schema and an optional Prometheus textfile.
+        - One playbook sets up AWX, and results leave a job as the artifact ``gpu_report``.
+        - A misspelt variable gets a warning, and an inventory file that Ansible would misread stops the run.
+        - In a checkout, tasks that are ok or skipped are shown only with ``-v``, and the table comes after the recap.
+        - In ``fleet.csv`` there are more columns at the end, and a BOM if it has a letter outside ASCII.
+      breaking_changes:
+        - A named or ``latest`` driver version now replaces an installed driver, where the host was ``deferred`` before.
+        - An environment of your own at ``torch_path`` is now replaced when its torch does not fit, or when
+          ``torch_packages`` asks for more. The old one stays as ``<path>.gpulab-previous``.
+      bugfixes:
+        - A host that dropped out of a run is no longer shown with the status of an earlier run.

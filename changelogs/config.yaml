@@ -6,7 +6,5 @@ changelog_nice_yaml: true
 keep_fragments: false
 mention_ancestor: false
 output:
-  - file: CHANGELOG.md
-    format: md
-    global_toc: false
-    per_release_toc: false
+  - file: CHANGELOG.rst
+    format: rst
