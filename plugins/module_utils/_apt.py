@@ -222,7 +222,7 @@ class Apt(Manager):
         return [change.package for change in parse_simulation(outcome.stdout)]
 
     def remove(self, names: Sequence[str], keep_settings: Sequence[str] = ()) -> Outcome:
-        present = [name for name in names if name in self.installed()] if names else []
+        present = sorted(set(names) & set(self.installed()))
         outcome = self._get("--allow-change-held-packages", "remove", *present) if present else Outcome(0, "", "")
         settings = sorted(self.leftover_settings() & set(names) - set(keep_settings))
         return self.run("dpkg", "--purge", *settings) if settings and outcome.rc == 0 else outcome

@@ -6,7 +6,6 @@ import posixpath
 from typing import Any
 
 from ...module_utils import _paths
-from .._errors import InputError
 from .._solver.describe import NVIDIA
 from .._solver.host import Host
 from .._version import Version
@@ -15,6 +14,11 @@ from .settings import Settings
 NVIDIA_DRIVERS = "https://us.download.nvidia.com"
 NVIDIA_CONTAINER = "https://nvidia.github.io"
 DOCKER = "https://download.docker.com"
+# For a site's own row that names no key, by whether the repository is for apt.
+KEYS_OF_2022 = {
+    True: ("3bf863cc", "EB693B3035CD5710E231E123A4B469963BF863CC"),
+    False: ("D42D0685", "610C7B14E068A878070DA4E99CD0A493D42D0685"),
+}
 CONTAINER_KEY = "C95B321B61E88C1809C4F759DDCAE044F796ECB0"
 DOCKER_RPM_KEY = "060A61C51B558A7F742B77AAC52FEB6B621E9F35"
 
@@ -37,10 +41,7 @@ def _base(settings: Settings, site: str, default: str) -> str:
 
 def nvidia_repository(host: Host, settings: Settings) -> dict[str, Any]:
     system = host.distribution
-    if len(system.nvidia_key) != 2:
-        raise InputError(
-            f"The catalog's row for {system.name} needs nvidia_key: the key file's name and its fingerprint."
-        )
+    key_file, *fingerprints = system.nvidia_key or KEYS_OF_2022[uses_apt(host)]
     # Ubuntu 26.04 has a key of its own, and a repository that works under WSL as well.
     is_wsl = host.wsl and system.family == "ubuntu" and system.version < (26,) and _machine(host) == "x86_64"
     folder = f"{'wsl-ubuntu' if is_wsl else system.nvidia_tag}/{_machine(host).replace('aarch64', 'sbsa')}"
@@ -48,8 +49,8 @@ def nvidia_repository(host: Host, settings: Settings) -> dict[str, Any]:
     return {
         "name": "nvidia",
         "url": url,
-        "key_url": f"{url}{system.nvidia_key[0]}.pub",
-        "fingerprints": settings.stack.keys.get("nvidia") or [system.nvidia_key[1]],
+        "key_url": f"{url}{key_file}.pub",
+        "fingerprints": settings.stack.keys.get("nvidia") or fingerprints,
         "keyring": _paths.CUDA_KEYRING,
         "signed": ["gpgcheck"],
     }

@@ -63,7 +63,7 @@ argument_specs:
         type: raw
         default: auto
       cudnn_source:
-        description: auto, archive or pypi. A what-if also takes package.
+        description: auto, archive, pypi or package.
         type: raw
         default: auto
       torch_version:
@@ -71,7 +71,7 @@ argument_specs:
         type: raw
         default: auto
       torch_source:
-        description: auto, pypi or pytorch. A what-if also takes conda, wheelhouse and build.
+        description: auto, pypi, pytorch, conda, wheelhouse or build.
         type: raw
         default: auto
       torch_python:
