@@ -24,6 +24,7 @@ OTHER_NAMES = {
     "nvidia_driver_rhel_branch": "nvidia_driver_version",
     "nvidia_driver_ubuntu_branch": "nvidia_driver_version",
     "nvidia_driver_ubuntu_install_from_cuda_repo": "nvidia_driver_source",
+    "nvidia_driver_module_params": "nvidia_driver_options",
     "nvidia_driver_skip_reboot": "gpu_reboot",
     "nvidia_driver_reboot": "gpu_reboot",
     "purge_parts": "cuda_purge_parts",
@@ -47,7 +48,7 @@ def _meant(name: str, ours: set[str]) -> str | None:
 def misspelt_variables(names: Iterable[object], among: str = "") -> Iterator[str]:
     """`among` is how the variables that may have been meant start."""
     known = our_variables()
-    ours = {name for name in known if name.startswith(among)}
+    ours = {name for name in known if name.startswith(among) and not name.startswith("_")}
     for name in sorted({str(name).removeprefix(SURVEY) for name in names} - known - set(LEFT_BEHIND)):
         if not name.startswith(("_", "ansible_")) and not name.endswith("_result") and (meant := _meant(name, ours)):
             yield f"gpulab.cuda does not read the variable {name!r}. Did you mean {meant}?"
