@@ -104,6 +104,9 @@ class Dnf(Rpm):
 
     def apply(self, request: Request) -> Outcome:
         outcome = self._dnf(*self._words(request)) if request.install else Outcome(0, "", "")
+        # dnf 4 calls it a success when a package's script has failed.
+        if re.search(r"Error in \w+ scriptlet in rpm package \S*nvidia", outcome.stdout + outcome.stderr):
+            return outcome._replace(rc=1)
         left = sorted(set(request.remove) & set(self.installed())) if request.remove and outcome.rc == 0 else []
         dependents = sorted(set(self.removal(left)) - set(left)) if left else []
         if dependents:

@@ -124,14 +124,15 @@ class Rpm(Manager):
             self.must(f"import {key}", "rpm", "--import", key)
         return name
 
+    def _insisting(self, options: Sequence[str], targets: Sequence[str]) -> Outcome:
+        """A script that keeps a package from going may be the very fault that is being undone."""
+        outcome = self.run("rpm", *options, *targets)
+        if outcome.rc == 0:
+            return outcome
+        left = sorted(set(targets) & set(self.installed())) if "--erase" in options else targets
+        return self.run("rpm", *options, "--nopreun", "--nopostun", *left) if left else Outcome(0, "", "")
+
     def restore(self, files: Sequence[str], remove: Sequence[str]) -> Outcome:
         self.wait_for_lock()
-        outcome = self.run("rpm", "--erase", "--nodeps", "--allmatches", *remove) if remove else Outcome(0, "", "")
-        if outcome.rc != 0:
-            left = sorted(set(remove) & set(self.installed()))
-            outcome = (
-                self.run("rpm", "--erase", "--nodeps", "--allmatches", "--noscripts", *left)
-                if left
-                else Outcome(0, "", "")
-            )
-        return self.run("rpm", "--upgrade", "--force", *files) if files else outcome
+        outcome = self._insisting(["--erase", "--nodeps", "--allmatches"], remove) if remove else Outcome(0, "", "")
+        return self._insisting(["--upgrade", "--force"], files) if files else outcome

@@ -1,10 +1,8 @@
 """Private: zypper, as a package manager for the transactions."""
 
 import html
-import os
 import re
 import shutil
-import tempfile
 from typing import Dict, List, Mapping, Optional, Sequence
 
 from ._errors import HostError
@@ -60,11 +58,19 @@ class Zypper(Rpm):
             found.setdefault(one["name"], []).append(one["edition"].split(":")[-1])
         return found
 
-    def requirements(self, packages: Mapping[str, str]) -> Dict[str, str]:
+    def _files(self, packages: Mapping[str, str]) -> List[str]:
+        """In zypper's own cache, where the install finds them again."""
         listed = self._zypper(
-            "--no-refresh", "info", "--requires", *(f"{name}={version}" for name, version in packages.items())
+            "--no-refresh", "--xmlout", "download", *(f"{name}={version}" for name, version in packages.items())
         )
-        return dict(re.findall(r"(\S+) >?= (\d\S*)$", listed.stdout, re.M))
+        return [html.unescape(path) for path in re.findall(r'<localfile path="([^"]+)"', listed.stdout)]
+
+    def requirements(self, packages: Mapping[str, str]) -> Dict[str, str]:
+        """zypper tells only of a package's newest version."""
+        listed = self.must(
+            f"read {' '.join(packages)}", "rpm", "--query", "--requires", "--package", *self._files(packages)
+        )
+        return dict(re.findall(r"^(\S+) >?= (\S+)$", listed, re.M))
 
     def _words(self, request: Request, *options: str) -> List[str]:
         words = [
@@ -113,9 +119,5 @@ class Zypper(Rpm):
             raise HostError(f"Could not change zypper's locks:\n{outcome.tail()}")
 
     def save_package(self, name: str, version: str, folder: str) -> None:
-        with tempfile.TemporaryDirectory(dir=os.path.dirname(folder)) as cache:
-            self._zypper("--no-refresh", "--pkg-cache-dir", cache, "download", f"{name}={version}")
-            for place, _folders, files in os.walk(cache):
-                for file in files:
-                    if file.endswith(".rpm"):
-                        shutil.move(os.path.join(place, file), folder)
+        for path in self._files({name: version}):
+            shutil.copy(path, folder)

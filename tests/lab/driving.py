@@ -143,7 +143,9 @@ def install_collection(source, folder):
 
 
 def bound_drivers(host):
-    return host.check_output("for card in /sys/bus/pci/devices/*.0; do basename $(readlink $card/driver); done").split()
+    return host.check_output(
+        "for card in /sys/bus/pci/devices/0000:0*.0; do basename $(readlink $card/driver); done"
+    ).split()
 
 
 def cudnn_of_a_students_program(student):
