@@ -71,7 +71,8 @@ function Read-Python {
 
 function Find-Conda([hashtable]$Folders, [string]$SearchPath) {
     $places = @(foreach ($name in 'miniforge3', 'miniconda3', 'anaconda3') { "$($Folders.data)\$name\Scripts" })
-    $places += @([Environment]::ExpandEnvironmentVariables($SearchPath).Split(';') -match '^[A-Z]:\\' | ForEach-Object { $_.TrimEnd('\'); $_ -replace 'condabin\\?$', 'Scripts' })
+    $onPath = [Environment]::ExpandEnvironmentVariables($SearchPath).Split(';') -match '^[A-Z]:\\'
+    $places += @($onPath | ForEach-Object { $_.TrimEnd('\'); $_ -replace 'condabin\\?$', 'Scripts' })
     foreach ($place in $places) {
         # PATH may name a drive that is not there.
         if (Test-Path -LiteralPath "$place\conda.exe" -ErrorAction Ignore) { return "$place\conda.exe" }
@@ -88,13 +89,15 @@ function Read-Uninstaller {
 function Invoke-IdleCommand([hashtable]$Folders, [string]$Command) {
     if (-not $Command) { return $null }
     $encoded = [Convert]::ToBase64String([Text.Encoding]::Unicode.GetBytes($Command))
-    Invoke-Program -Command "$($Folders.system)\WindowsPowerShell\v1.0\powershell.exe", '-NoProfile', '-NonInteractive', '-EncodedCommand', $encoded -Timeout 60
+    $shell = "$($Folders.system)\WindowsPowerShell\v1.0\powershell.exe"
+    Invoke-Program -Command $shell, '-NoProfile', '-NonInteractive', '-EncodedCommand', $encoded -Timeout 60
 }
 
 function Read-WindowsHost([Collections.IDictionary]$Options) {
     $folders = Get-WindowsFolder
     $environment = Get-MachineValue "$SessionManager\Environment"
-    $smi = "$($folders.system)\nvidia-smi.exe", "$($folders.programs)\NVIDIA Corporation\NVSMI\nvidia-smi.exe" | Where-Object { Test-File $_ } | Select-Object -First 1
+    $smi = "$($folders.system)\nvidia-smi.exe", "$($folders.programs)\NVIDIA Corporation\NVSMI\nvidia-smi.exe" |
+        Where-Object { Test-File $_ } | Select-Object -First 1
     $torchPath = if ($Options.torch_path) { $Options.torch_path } else { "$($folders.programs)\gpulab\torch" }
     # Other variables may hold secrets.
     $variables = @{}

@@ -1,4 +1,7 @@
 ---
+# Copyright (c) 2026 the gpulab.cuda developers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
 DOCUMENTATION:
   module: win_cuda_verify
   short_description: Run the checks on a Windows host (private)

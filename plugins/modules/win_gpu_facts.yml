@@ -1,4 +1,7 @@
 ---
+# Copyright (c) 2026 the gpulab.cuda developers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
 DOCUMENTATION:
   module: win_gpu_facts
   short_description: Take the raw readings of a Windows host (private)

@@ -1,7 +1,9 @@
 """site.yml and purge.yml on stand-ins for Windows hosts. support/windows/host.py says what is real in them."""
 
+import json
 import re
 
+import jsonschema
 import pytest
 import yaml
 
@@ -26,6 +28,7 @@ def test_a_fresh_host_gets_its_whole_stack(fresh):
     host, run, calls = fresh
     assert (run.status, run.statuses) == (0, {"ws": "changed", "node": "pending"})
     assert "[WARNING]" not in run.output
+    jsonschema.validate(run.records["ws"], json.loads((CHECKOUT / "docs/host-report.schema.json").read_text()))
     ran = installers(host)
     assert [re.sub(r"^[\d.]+", "N", name) for name in ran] == [
         "N-desktop-win10-win11-64bit-international-dch-whql.exe",

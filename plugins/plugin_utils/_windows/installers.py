@@ -98,7 +98,7 @@ def _installer(file: Download, vendor: Vendor, arguments: Sequence[str], host: H
         "arguments": subprocess.list2cmdline(arguments),
         "reboot_codes": list(vendor.reboot_codes),
         # Exit codes arrive with or without a sign.
-        "failures": {str(code - wrap): text for code, text in failures.items() for wrap in {0, code >> 31 << 32}},
+        "failures": {str(code - wrap): text for code, text in failures.items() for wrap in (0, code >> 31 << 32)},
         "otherwise": f"{vendor.logs}.",
         "reboot_note": note("reboot", host.facts.get("boot_id", "")),
     }

@@ -27,10 +27,13 @@ def _text(encoded):
     return base64.b64decode(encoded).decode()
 
 
-def read_payload(payload):
-    """A module's script, its PowerShell utils and its arguments, as any ansible-core from 2.16 sends them."""
+def _manifest(payload):
     data = payload.rpartition(b"\0\0\0\0")[2].strip()
-    manifest = json.loads(data if data.startswith(b"{") else gzip.decompress(base64.b64decode(data)))
+    return json.loads(data if data.startswith(b"{") else gzip.decompress(base64.b64decode(data)))
+
+
+def _module(manifest):
+    """A module's script, its PowerShell utils and its arguments, as any ansible-core from 2.16 sends them."""
     if "module_entry" in manifest:
         utils = {name: _text(text) for name, text in manifest["powershell_modules"].items()}
         # The Ansible.Basic that the runner has is too new to know this one.
@@ -55,11 +58,12 @@ class StandIn:
             self.machine.write(command.removeprefix("put ")).write_bytes(payload)
             return ""
         assert "sudo" not in command.split()
-        if b"powershell_mkdtemp" in payload:
-            return TEMPORARY
         if not payload:
             return self._answer_script(base64.b64decode(command.split()[-1]).decode("utf-16-le"))
-        script, utils, arguments = read_payload(payload)
+        manifest = _manifest(payload)
+        if "powershell_mkdtemp.ps1" in manifest.get("scripts", ()):
+            return TEMPORARY
+        script, utils, arguments = _module(manifest)
         collection, _, module = arguments["_ansible_module_name"].rpartition(".")
         given = {name: value for name, value in arguments.items() if not name.startswith("_ansible")}
         self.calls.append((module, given))
