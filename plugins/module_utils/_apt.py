@@ -239,7 +239,7 @@ class Apt(Manager):
             return
         if not self.machine.which("dpkg-repack"):
             self._get("--no-remove", "install", "dpkg-repack")
-        self.run("dpkg-repack", "--tag=none", "-d=-Znone", name, folder=folder)
+        self.run("dpkg-repack", "--tag=none", "--deb-option=-z1", name, folder=folder)
 
     def restore(self, files: Sequence[str], remove: Sequence[str]) -> Outcome:
         self.wait_for_lock()

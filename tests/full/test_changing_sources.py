@@ -11,8 +11,7 @@ NAME = "rtx3090-ubuntu2404"
 BY_HAND = """
 sed -i 's/ main$/ main restricted/' /etc/apt/sources.list && apt-get -qq update &&
 apt-get -qy install linux-headers-generic nvidia-driver-580-open nvidia-utils-580 nvidia-compute-utils-580 &&
-apt-get clean &&
-/usr/local/sbin/lab-kernel
+apt-get clean && rm /sys/bus/pci/devices/*.0/driver && modprobe nvidia
 """
 KUBECTL = """#!/bin/sh
 echo "$1 $(cat /sys/module/nvidia/version)" >> /tmp/kubectl.log
