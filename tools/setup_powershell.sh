@@ -7,10 +7,7 @@ set -eu
 folder=$1
 ! cmp -s "$0" "$folder/ready" || exit 0
 
-conda=$(command -v micromamba || command -v mamba || command -v conda) || {
-    echo "The tests of Windows hosts take PowerShell from conda-forge. Put micromamba, mamba or conda on PATH." >&2
-    exit 1
-}
+conda=$("$(dirname "$0")/find_conda.sh" "$folder/conda")
 echo "Installing PowerShell, Python, ansible-core and ansible.windows into $folder (about 200 MB to download)."
 rm -rf "$folder/ready" "$folder/env" "$folder/ansible_collections" "$folder/wheel"
 "$conda" create --yes --quiet --prefix "$folder/env" --override-channels --channel conda-forge powershell python=3.13 pip
