@@ -67,10 +67,13 @@ class Unpacked:
         library = self._target("lib/libcudnn_ops_infer.so") or self._target("lib/libcudnn.so")
         if not (self._folder and library):
             return None
-        command = [sys.executable, "-I", "-c", ASK_FOR_CUDA, os.path.join(self._folder, posixpath.basename(library))]
+        arguments = ["-I", "-c", ASK_FOR_CUDA, os.path.join(self._folder, posixpath.basename(library))]
         nobody = None if os.geteuid() else pwd.struct_passwd(("nobody", "", 65534, 65534, "", "/", ""))
-        answer = run_program(command, 30, None, nobody).stdout.strip()
-        return int(answer) if answer.isdigit() else None
+        # Ansible's own Python may be in a folder that only root can enter.
+        answers = (
+            run_program([python, *arguments], 60, None, nobody) for python in (sys.executable, "/usr/bin/python3")
+        )
+        return next((int(answer.stdout) for answer in answers if answer.stdout.strip().isdigit()), None)
 
     def _take(self, member: Member) -> None:
         refuse_other_system(self._src, member)

@@ -8,10 +8,14 @@ import struct
 import subprocess
 import sys
 import tarfile
+import tempfile
 import zlib
+from pathlib import Path
 
 import pytest
 
+from ansible_collections.gpulab.cuda.plugins.module_utils._cudnn_merge import merge_cudnn
+from ansible_collections.gpulab.cuda.plugins.module_utils._errors import HostError
 from lab.driving import CHECKOUT
 from support.archives import cudnn_entries, write_tar, write_zip
 
@@ -77,3 +81,17 @@ def test_an_oversized_archive_is_refused_under_caps_on_memory_and_time(tmp_path,
     make, message = OVERSIZED[name]
     assert message in merge_under_caps(tmp_path, make(tmp_path / "scratch"))["msg"]
     assert list((tmp_path / "cuda").iterdir()) == []
+
+
+def test_an_old_archive_whose_names_tell_no_cuda_is_asked_for_it(tmp_path):
+    source = "long cudnnGetCudartVersion(void) { return 11000; }"
+    subprocess.run(["gcc", "-shared", "-xc", "-o", tmp_path / "library", "-"], input=source, text=True, check=True)
+    entries = cudnn_entries("8.0.5", "cuda", "lib64")
+    entries["cuda/lib64/libcudnn_ops_infer.so.8.0.5"] = (tmp_path / "library").read_bytes()
+    with tempfile.TemporaryDirectory() as toolkit:
+        # Open to all, as a toolkit is.
+        Path(toolkit).chmod(0o755)
+        Path(toolkit, "version.txt").write_text("CUDA Version 10.2.89")
+        options = {"src": str(write_tar(tmp_path / "download", entries)), "dest": toolkit}
+        with pytest.raises(HostError, match="is cuDNN for CUDA 11"):
+            merge_cudnn({**options, "checksum": None, "state": "present"}, False)
