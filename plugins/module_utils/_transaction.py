@@ -181,11 +181,15 @@ class Transaction:
     def _judged(self, request: Request) -> Tuple[Request, List[Change]]:
         changes = self.manager.simulate(request)
         for _round in range(4 if self.driver or self._options.get("replace") else 0):
-            strays = [name for name in self._strays(changes) if name not in (*request.install, *request.remove)]
+            strays = [
+                name
+                for name in self._strays(changes)
+                if name not in (*request.install, *request.remove) and not self._is_shared(name)
+            ]
+            # Each follows the driver if it can: rpm's solvers leave a dependency at any version that will do.
+            named = self._resolve([], [f"{name}=driver" for name in strays]) if self.driver else {}
             moved = {change.package for change in changes}
-            # rpm's solvers take the newest of a dependency unless it is named.
-            named = self._resolve([], [f"{name}=driver" for name in strays if name in moved]) if self.driver else {}
-            obsolete = [name for name in strays if name not in moved and not self._is_shared(name)]
+            obsolete = [name for name in strays if name not in (*named, *moved)]
             if not named and not obsolete:
                 break
             request = request._replace(install={**request.install, **named}, remove=[*request.remove, *obsolete])

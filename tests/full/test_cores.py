@@ -1,20 +1,21 @@
 """The oldest ansible-core with a real Python 3.6 on the hosts, and the newest ansible-core."""
 
-import shutil
 import subprocess
 
 import pytest
 
-from lab.driving import loaded_driver
+from lab.driving import CHECKOUT, loaded_driver
 from lab.roots import CACHE
 
 NAMES = ("rtx3090-ubuntu2204", "rtx3090-rocky9", "rtx3090-leap15")
-TOOLKIT = {"cuda_toolkit_version": "13.0", "container_toolkit_version": "auto"}
+TOOLKIT = {"cuda_toolkit_version": "13.0.1", "container_toolkit_version": "auto"}
 
 
 def python_environment(version):
-    micromamba, folder = shutil.which("micromamba"), CACHE / f"python-{version}"
-    assert micromamba, "These tests take their Pythons from conda-forge: install micromamba."
+    found = subprocess.run(
+        [CHECKOUT / "tools/find_conda.sh", CACHE / "conda"], stdout=subprocess.PIPE, text=True, check=True
+    )
+    micromamba, folder = found.stdout.strip(), CACHE / f"python-{version}"
     if not (folder / "bin/python").exists():
         subprocess.run(
             [micromamba, "create", "-qy", "-p", folder, "-c", "conda-forge", f"python={version}", "pip"], check=True
@@ -47,8 +48,9 @@ def test_install_upgrade_and_purge(stand_ins, core, controller, on_hosts):
     assert lab.play("site.yml", **variables).statuses == dict.fromkeys(names, "changed")
     second = lab.play("site.yml", **variables)
     assert (second.statuses, [second.changed(name) for name in names]) == (dict.fromkeys(names, "converged"), [0, 0, 0])
-    assert lab.play("site.yml", **variables, nvidia_driver_version=620, gpu_busy_wait=5).statuses == dict.fromkeys(
+    assert lab.play("site.yml", **variables, nvidia_driver_version=620, gpu_serial=3).statuses == dict.fromkeys(
         names, "changed"
     )
     assert [loaded_driver(lab.host(name)) for name in names] == ["620.70.10"] * 3
+    assert "-13.0.88-" in lab.host(names[2]).check_output("rpm --query cuda-cudart-13-0")
     assert lab.play("purge.yml", **variables, cuda_purge_confirm=True).statuses == dict.fromkeys(names, "changed")

@@ -121,7 +121,11 @@ def test_a_second_run_stays_out_and_after_the_controller_is_killed_the_next_one_
     assert_working(lab, NEW)
 
 
-def test_down_again_and_to_the_other_flavour(lab):
+def test_down_again_and_to_the_other_flavour(started):
+    lab = started
+    everywhere(lab, lambda host: stage_fault(host, None))
+    lab.play("site.yml", **UPGRADE)
+    assert_working(lab, NEW)
     assert lab.play("site.yml", nvidia_driver_module="proprietary", gpu_serial=3).statuses == dict.fromkeys(
         NAMES, "changed"
     )

@@ -186,3 +186,8 @@ def test_a_wrong_option_is_named(wrong):
 @pytest.mark.parametrize("typed", ["", None, [1, "25%"], "1,25%", "[1, '25%']", "1 25 %"])
 def test_batches(typed):
     assert read_batches(typed) == [1, "25%"]
+
+
+def test_a_release_with_no_build_for_the_platform_says_so():
+    (conflict,) = plan("RTX 3090", "windows 10", cudnn="8.2.4")["conflicts"]
+    assert "asks for 8.2.4, but the catalog has no such build for this platform" in conflict["message"]

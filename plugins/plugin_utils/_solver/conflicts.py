@@ -35,7 +35,7 @@ class Clash(NamedTuple):
     obstacles: list[str]
 
     def __str__(self) -> str:
-        obstacles = ", and ".join(self.obstacles)
+        obstacles = ", and ".join(self.obstacles) or "the catalog has no such build for this platform"
         return f"{listing(self.wishes)}, but {obstacles}" if self.wishes else obstacles
 
 

@@ -176,7 +176,7 @@ def _replacing(driver: Driver, situation: Situation) -> Transaction:
     """What is of another version goes by itself. These would stay at the same version, in the new one's way."""
     versions = package_versions(situation.host)
     flavoured = re.compile(
-        f"{MODULE_PACKAGE.pattern}|nvidia-(open|headless|driver-\\d|driver-open|driver-pinning).*|cuda-drivers.*"
+        f"{MODULE_PACKAGE.pattern}|nvidia-(open|headless|kernel-source|driver-\\d|driver-open|driver-pinning).*|cuda-drivers.*"
     )
     leaving = [name for name in removals(situation.host) if flavoured.fullmatch(name) or WITH_A_DRIVER.fullmatch(name)]
     toolkit = next((one for one in situation.host.toolkits if one.details.get("source") == "distro"), None)
