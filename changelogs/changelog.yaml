@@ -17,7 +17,10 @@ releases:
       minor_changes:
         - Each toolkit gets its own cuDNN, which can come from NVIDIA's packages or from your own download.
         - torch installs from conda, a wheelhouse or source, into several environments, each with its owner.
-        - Findings carry their evidence.
+        - Findings cover 25 common faults, each with its evidence.
+        - An idle server reloads the kernel modules where it needed a reboot before; see ``nvidia_driver_reload``.
+        - The packages of a driver that the collection installed are held; see ``nvidia_driver_hold``.
+        - On a fresh Debian host the source ``auto`` can now be NVIDIA's repository. Installed parts keep their source.
         - The report's page has charts, filters and each host's details. The report can be published on another host, and
           has a JSON schema and an optional Prometheus textfile.
         - One playbook sets up AWX, and results leave a job as the artifact ``gpu_report``.

@@ -157,7 +157,17 @@ def test_purge_names_no_kernel_and_waits_for_jobs(working):
     assert plan_with(working, {"busy": [JOB]}, purge=purge)["work"] == {}
 
 
-@pytest.mark.parametrize("wrong", [{"parts": "drivr"}, {"versions": "latest"}, {"versions": "x"}, {"confirm": "sure"}])
+@pytest.mark.parametrize(
+    "wrong", [{"parts": "drivr"}, {"versions": "latest"}, {"versions": "x"}, {"confirm": "sure"}, {"versions": []}]
+)
 def test_purge_refuses_what_it_cannot_read(working, wrong):
     with pytest.raises(InputError, match=f"cuda_purge_{next(iter(wrong))}"):
         plan_with(working, {}, purge=wrong)
+
+
+def test_purge_leaves_a_host_with_no_card_alone_unless_one_is_assumed(host):
+    host.add_package("cuda-nvcc-12-8", "12.8.93-1")
+    assert plan_with(host, {}, purge={"confirm": True})["work"] == {}
+    assert plan_with(host, {}, purge={"confirm": True}, assume_cards=["A100"])["steps"][0]["removes"] == [
+        "cuda-nvcc-12-8"
+    ]

@@ -42,6 +42,10 @@ def empty_plan() -> Plan:
     return {**parts, "reasons": [], "warnings": [], "conflicts": [], "alternatives": [], "steps": [], "work": {}}
 
 
+def no_card_plan() -> Plan:
+    return {**empty_plan(), "no_gpu": True, "reasons": ["The host has no usable NVIDIA card."]}
+
+
 def read_problem(arguments: Mapping[str, Any]) -> Problem:
     catalog = load_catalog(arguments.get("catalog"))
     host = read_host(arguments.get("host") or {}, read_list(arguments.get("assume_cards")), catalog)
@@ -104,7 +108,13 @@ def _plan_apart(arguments: Mapping[str, Any]) -> Plan | None:
         return {**empty_plan(), "deferred": arguments["rival"], "rival": True}
     if not (arguments.get("purge") or (isinstance(state, Mapping) and state.get("change"))):
         return None
-    situation = read_problem({name: arguments.get(name) for name in ("host", "catalog", "installable_only")}).situation
+    problem = read_problem(
+        {name: arguments.get(name) for name in ("host", "catalog", "installable_only", "assume_cards")}
+    )
+    situation = problem.situation
+    # Under WSL, the very packages that are to go can hide the card.
+    if arguments.get("purge") and has_no_card(problem) and not situation.host.wsl:
+        return no_card_plan()
     settings = read_settings(arguments)
     plan = (
         purge_plan(arguments["purge"], situation, settings)
@@ -119,7 +129,7 @@ def _main_plan(arguments: Mapping[str, Any]) -> Plan:
     settings = read_settings(arguments)
     host = problem.situation.host
     if has_no_card(problem):
-        return {**empty_plan(), "no_gpu": True, "reasons": ["The host has no usable NVIDIA card."]}
+        return no_card_plan()
     assumptions = list(dict.fromkeys(card.assumption for card in host.cards if card.assumption))
     if host.os_name and not host.system and not host.windows:
         assumptions.append(f"{host.os_name} is not in the catalog: assuming that no repository has packages for it.")

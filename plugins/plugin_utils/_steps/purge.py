@@ -309,6 +309,11 @@ def _tasks(removals: list[Removal], situation: Situation, settings: Settings) ->
 
 def purge_plan(wishes: Mapping[str, Any], situation: Situation, settings: Settings) -> dict[str, Any]:
     host = situation.host
+    for name in ("parts", "versions"):
+        if wishes.get(name) in ([], "[]"):
+            raise InputError(
+                f"cuda_purge_{name} is an empty list, which could mean nothing or everything. Name some, or write all."
+            )
     parts, named = read_parts(wishes.get("parts")), read_series(wishes.get("versions"), situation)
     confirmed = read_flag(wishes.get("confirm"), "cuda_purge_confirm")
     if not managed(host):
