@@ -171,3 +171,10 @@ def test_purge_leaves_a_host_with_no_card_alone_unless_one_is_assumed(host):
     assert plan_with(host, {}, purge={"confirm": True}, assume_cards=["A100"])["steps"][0]["removes"] == [
         "cuda-nvcc-12-8"
     ]
+
+
+def test_a_reload_that_worked_stands_only_against_another_in_the_same_run(working):
+    noted = {"boot_id": "first-boot", "version": DRIVER, "module": "proprietary", "trouble": None, "run": "one"}
+    working.write(STATE, json.dumps({"format": 1, "reload": noted, "new_options": "first-boot"}))
+    actions = [plan_with(working, {}, run={"id": run})["steps"][0]["action"] for run in ("one", "two")]
+    assert actions == ["reboot", "reload"]

@@ -25,14 +25,19 @@ def activation_steps(activate: Activation) -> list[Step]:
     return [{**step("driver", activate.how), "waits_for": activate.waits_for}] if activate.how else []
 
 
-def activation_actions(activate: Activation, driver: Driver, situation: Situation) -> tuple[list[Action], list[Action]]:
+def activation_actions(
+    activate: Activation, driver: Driver, situation: Situation, settings: Settings
+) -> tuple[list[Action], list[Action]]:
     """The note to write before anything else, and the reload or reboot."""
     note = (
         [{"next": "note", "key": f"note {activate.how}", "path": _paths.STATE, "content": activate.state}]
         if activate.state
         else []
     )
-    load = {"next": activate.how, "driver": {"reload_note": reload_note(driver, situation.host)}}
+    load = {
+        "next": activate.how,
+        "driver": {"reload_note": {**reload_note(driver, situation.host), "run": settings.run.get("id")}},
+    }
     return note, [load] if activate.how and not activate.waits_for else []
 
 
@@ -67,7 +72,7 @@ def driver_work(driver: Driver, situation: Situation, settings: Settings) -> Wor
         active and setup.get("files") and has_real_card(host) and changes_options(driver, host, settings)
     )
     activate = activation(driver, host, settings, bool(steps), new_options)
-    note, load = activation_actions(activate, driver, situation)
+    note, load = activation_actions(activate, driver, situation, settings)
     actions = [{"next": "install", "driver": install}] * bool(install) + note + set_up_actions(setup, active)
     action = first_undone(actions + ([] if install or setup else load), settings)
     steps += activation_steps(activate)

@@ -69,7 +69,7 @@ def _obstacle(driver: Driver, old: Driver, situation: Situation, settings: Setti
         return f"{title}, and the host is busy: {tell_busy(host.facts['busy'])}. Run again later, or set gpu_busy_wait."
     waits_for = reboot_waits_for(driver, host, settings.when_idle_has_come())
     if waits_for and not can_reload:
-        why = reload_obstacle(old, host, settings)
+        why = reload_obstacle(old, host, settings) or reload_obstacle(driver, host, settings)
         return f"{title}, and the host can neither reboot ({waits_for}) nor reload the modules ({why}). Set gpu_reboot."
     return None
 
@@ -80,9 +80,7 @@ def replacement_work(driver: Driver, situation: Situation, settings: Settings) -
     if not (managed(host) and is_supported(host)):
         return driver_work(driver, situation, settings)._replace(warnings=warnings)
     is_loaded = bool(host.facts["driver"]["loaded_version"]) and has_real_card(host)
-    # A reload that only proved possible is no obstacle.
-    failed_reload = (stored_state(host).get("reload") or {}).get("trouble")
-    can_reload = not reload_obstacle(old if failed_reload else driver, host, settings)
+    can_reload = not reload_obstacle(old, host, settings) and not reload_obstacle(driver, host, settings)
     waits_for = reboot_waits_for(driver, host, settings.when_idle_has_come())
     activate = Activation("reload") if can_reload else Activation("reboot", waits_for)
     leaving = removals(host) if old.source != "runfile" else [f"driver {old.version}, through nvidia-uninstall"]
@@ -99,7 +97,7 @@ def replacement_work(driver: Driver, situation: Situation, settings: Settings) -
         is_loaded and host.facts["busy"]
     )
     # With no reboot to fall back on, the old modules must be seen to let go before anything is touched.
-    actions += activation_actions(Activation("reload"), old, situation)[1] if is_loaded and waits_for else []
+    actions += activation_actions(Activation("reload"), old, situation, settings)[1] if is_loaded and waits_for else []
     action = first_undone([*actions, {"next": "replace", "driver": options}], settings)
     return Work(steps, action and {**action, "hooks": True, "rollout": is_loaded}, None, warnings)
 
@@ -132,7 +130,7 @@ def _after_install(driver: Driver, situation: Situation, settings: Settings) -> 
     host, active = situation.host, is_active(driver, situation.host)
     setup = driver_setup(driver, host, settings, True, active)
     activate = activation(driver, host, settings, False)
-    note, load = activation_actions(activate, driver, situation)
+    note, load = activation_actions(activate, driver, situation, settings)
     actions = set_up_actions(setup, active) + note + load
     finish = {"next": "finish", "driver": _module_options(settings)}
     trouble = _trouble(driver, situation, settings)
@@ -174,7 +172,7 @@ def unfinished_change(situation: Situation, settings: Settings) -> dict[str, Any
         steps, actions = [step("driver", "finish", old, new)], _after_install(driver, situation, settings)
     elif phase == "undone":
         activate = activation(driver, host, settings, False) if driver and journal["from"]["works"] else Activation()
-        note, load = activation_actions(activate, driver, situation) if driver else ([], [])
+        note, load = activation_actions(activate, driver, situation, settings) if driver else ([], [])
         actions = note + load + [{"next": "finish", "driver": _module_options(settings)}] * (not activate.waits_for)
         steps, rolled_back = activation_steps(activate), _tell_rollback(journal, journal["cause"])
     else:

@@ -94,9 +94,12 @@ def reload_obstacle(driver: Driver, host: Host, settings: Settings) -> str | Non
         return "a display uses the driver"
     if _may_be_rejected(driver, host):
         return "Secure Boot may reject the module"
-    if reload_note(driver, host).items() <= noted.items():
-        return str(noted.get("trouble") or "reloading them did not help")
-    return None
+    return noted.get("trouble") if reload_note(driver, host).items() <= noted.items() else None
+
+
+def _is_reloaded_in_vain(driver: Driver, host: Host, settings: Settings) -> bool:
+    noted = stored_state(host).get("reload") or {}
+    return {**reload_note(driver, host), "run": settings.run.get("id")}.items() <= noted.items()
 
 
 def activation(
@@ -114,7 +117,8 @@ def activation(
     running, *_others = kernels = managed(host)["kernels"]
     tried = noted and noted["boot_id"] != note["boot_id"] and noted["loaded_version"] == loaded and not awaits_options
     is_built = has_other_steps or has_module(running, driver.version.text)
-    if is_built and not (loaded and host.facts["busy"]) and not reload_obstacle(driver, host, settings):
+    may_reload = not reload_obstacle(driver, host, settings) and not _is_reloaded_in_vain(driver, host, settings)
+    if is_built and may_reload and not (loaded and host.facts["busy"]):
         pending = {**state, "format": STATE_FORMAT, "new_options": note["boot_id"]}
         return Activation("reload", None, pending if new_options and pending != state else None)
     if not has_other_steps and (tried or not has_module(kernels[-1], driver.version.text)):
