@@ -22,7 +22,7 @@ TOOLKIT_PACKAGE = re.compile(r"(?:cuda|cccl|lib(?!cudnn)(?:cu|nv|npp)|gds|nsight
 CUDNN_LIBRARY = re.compile(r"libcudnn\d.*")
 OF_INTEREST = re.compile(
     r".*(nvidia|cuda|cudnn|libnv|nvctrl|nvlsm|nsight|docker|podman|containerd|moby-engine|infiniband-diags).*"
-    r"|linux-(image|headers)-.*|kernel.*|dkms|make|(gcc|g\+\+|devtoolset).*|python3.*-(venv|pip)|python3\.?\d*|zlib1?g?",
+    r"|linux-(image|headers)-.*|kernel.*|dkms|make|glx-.*|update-glx|(gcc|g\+\+|devtoolset).*|python3.*-(venv|pip)|python3\.?\d*|zlib1?g?",
     re.I,
 )
 

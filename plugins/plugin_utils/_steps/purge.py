@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -35,7 +36,8 @@ SPELLINGS = {
     "environment": "env",
 }
 DRIVER_REMAINS = re.compile(
-    r"nvidia-(support|kernel-common|installer-cleanup|prime|driver-selinux|driver-local-repo-.*)|glx-alternative-nvidia"
+    r"nvidia-(support|kernel-common|installer-cleanup|prime|driver-selinux|driver-local-repo-.*)"
+    r"|glx-(alternative-(nvidia|mesa)|diversions)|update-glx"
     r"|linux-signatures-nvidia-.*|libnvidia-egl-.*|nvlsm"
 )
 FOLLOWING_THE_NEWEST = re.compile(r"cuda(-toolkit(-\d+)?)?")
@@ -158,7 +160,7 @@ def _toolkit(series: str, host: Host, is_last: bool) -> Removal:
         removal.cudnn += [root] * any(cudnn["path"] == root and cudnn["managed"] for cudnn in host.facts["cudnn"])
         if toolkit["source"] == "distro":
             removal.packages += [name for name, package in packages.items() if package.get("of_toolkit")]
-            removal.paths += _distro_additions(host)
+            removal.paths += [*_distro_additions(host), root]
         else:
             removal.trees += [f"{root}/{_paths.HOST_COMPILER}"] * bool(toolkit["host_compiler"])
             removal.paths.append(root)
@@ -300,7 +302,7 @@ def _tasks(removals: list[Removal], situation: Situation, settings: Settings) ->
         "commands": gathered("commands"),
         "trees": gathered("trees"),
         "cudnn": sorted(set(gathered("cudnn"))),
-        "paths": gathered("paths") + [_paths.DNF_STREAM] * ("driver" in parts),
+        "paths": [*gathered("paths"), posixpath.dirname(_paths.ACTIVATE)] + [_paths.DNF_STREAM] * ("driver" in parts),
         "last_commands": [["ldconfig"], *rebuilds],
         "lock_wait": settings.stack.lock_wait,
     }
