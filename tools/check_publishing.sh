@@ -42,7 +42,7 @@ ansible-galaxy collection build --output-path "$scratch" </dev/null
 collection=$scratch/ansible_collections/gpulab/cuda
 mkdir -p "$collection/tests"
 tar -xzf "$scratch"/*.tar.gz -C "$collection"
-cp -r "$checkout/tests/config.yml" "$checkout/tests/sanity" "$collection/tests"
+cp "$checkout/tests/config.yml" "$collection/tests"
 cd "$scratch"
 check galaxy_importer
 cd "$collection"
