@@ -109,13 +109,11 @@ def read_system(machine: Machine) -> Dict[str, Any]:
 
 
 def _service(machine: Machine, name: str) -> Optional[Dict[str, Any]]:
-    shown = machine.run(["systemctl", "show", "--property=UnitFileState,ActiveState", name + ".service"]).stdout
-    states = dict(re.findall(r"^(\w+)=(.+)$", shown, re.M))
-    return (
-        {"enabled": states["UnitFileState"], "active": states.get("ActiveState") == "active"}
-        if "UnitFileState" in states
-        else None
-    )
+    """is-enabled looks at the links, where `systemctl show` would give what systemd last read."""
+    enabled = machine.run(["systemctl", "is-enabled", name + ".service"]).stdout.strip()
+    if enabled in ("", "not-found"):
+        return None
+    return {"enabled": enabled, "active": machine.run(["systemctl", "is-active", "--quiet", name]).rc == 0}
 
 
 def read_own_files(machine: Machine) -> Dict[str, Any]:
