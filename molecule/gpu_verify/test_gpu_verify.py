@@ -39,7 +39,7 @@ def test_torch_is_refused_for_a_card_that_it_has_no_code_for(student):
 
 
 def test_the_training_check_learns_on_a_processor(student):
-    losses = run_program(student, "torch_training.py", "print(*program['train']('cpu'))").stdout
+    losses = run_program(student, "torch_training.py", "import torch; print(*program['train'](torch, 'cpu'))").stdout
     first, last = map(float, losses.split())
     assert last < first / 10
 
