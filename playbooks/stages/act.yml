@@ -2,7 +2,7 @@
 - name: Act
   hosts: "{{ gpu_hosts | default('all', true) }}"
   gather_facts: false
-  become: "{{ not __gpu_windows | default(false) }}"
+  become: "{{ not __gpu_observed['windows'] | default(false) }}"
   ignore_unreachable: true
   tags: [always]
   vars:

@@ -12,3 +12,9 @@
       loop: "{{ query('ansible.builtin.varnames', '^gpu_survey_.') }}"
       when: (lookup('ansible.builtin.vars', item) | string | trim) not in ['', '[]', 'None']
       run_once: true
+
+    - name: Forget any earlier run of this playbook  # noqa: run-once[task]
+      ansible.builtin.import_role:
+        name: gpulab.cuda.gpu_plan
+        tasks_from: forget.yml
+      run_once: true

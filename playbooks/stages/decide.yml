@@ -8,7 +8,10 @@
 - name: Observe and decide
   hosts: "{{ gpu_hosts | default('all', true) }}"
   gather_facts: false
-  become: "{{ not __gpu_windows | default(false) }}"
+  # Windows has to be known before any contact, since sudo must not be tried there.
+  become: >-
+    {{ not ansible_shell_type | default('sh') | regex_search('(powershell|cmd)$')
+       and not ansible_connection | default('ssh') | regex_search('(winrm|psrp)$') }}
   ignore_unreachable: true
   tags: [always]
   vars:
@@ -19,6 +22,7 @@
         - name: Plan
           ansible.builtin.import_role:
             name: gpulab.cuda.gpu_plan
+            tasks_from: plan.yml
       rescue:
         - name: Note the failure
           ansible.builtin.import_tasks: tasks/note_failure.yml

@@ -2,7 +2,7 @@
 - name: Prove and report
   hosts: "{{ gpu_hosts | default('all', true) }}"
   gather_facts: false
-  become: "{{ not __gpu_windows | default(false) }}"
+  become: "{{ not __gpu_observed['windows'] | default(false) }}"
   ignore_unreachable: true
   tags: [always]
   vars:
@@ -15,6 +15,7 @@
         - name: Prove
           ansible.builtin.import_role:
             name: gpulab.cuda.gpu_verify
+            tasks_from: prove.yml
       rescue:
         - name: Note the failure
           ansible.builtin.import_tasks: tasks/note_failure.yml
@@ -22,3 +23,4 @@
     - name: Report
       ansible.builtin.import_role:
         name: gpulab.cuda.gpu_report
+        tasks_from: report.yml

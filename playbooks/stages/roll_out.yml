@@ -3,7 +3,7 @@
   hosts: "{{ 'gpulab_driver_changes' if 'gpulab_driver_changes' in groups else '!all' }}"
   serial: "{{ gpu_serial | default('') | gpulab.cuda.batches if 'gpulab_driver_changes' in groups else 1 }}"
   gather_facts: false
-  become: "{{ not __gpu_windows | default(false) }}"
+  become: "{{ not __gpu_observed['windows'] | default(false) }}"
   ignore_unreachable: true
   tags: [always]
   vars:
@@ -16,7 +16,7 @@
 - name: Change the rest on those hosts
   hosts: "{{ 'gpulab_driver_changes' if 'gpulab_driver_changes' in groups else '!all' }}"
   gather_facts: false
-  become: "{{ not __gpu_windows | default(false) }}"
+  become: "{{ not __gpu_observed['windows'] | default(false) }}"
   ignore_unreachable: true
   tags: [always]
   vars:

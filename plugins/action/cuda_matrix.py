@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from ansible.utils.display import Display
 
 from ..plugin_utils._action import Action, Arguments, Result, Variables, refuse_unknown
+from ..plugin_utils._downloads.needs import with_early_downloads
 from ..plugin_utils._report.terminal import tell_plan
 from ..plugin_utils._request import complete
 from ..plugin_utils._run import PATIENCE_SECONDS, rival, this_run
@@ -28,6 +29,7 @@ INSTALLING = (
     "held",
     "purge",
 )
+NOTHING_TO_PROVE = ("no_gpu", "purge", "rival", "rolled_back")
 FLEET = ("lock_file", "lock_host", "lock_update", "uniform")
 
 
@@ -42,6 +44,9 @@ class ActionModule(Action):
         facts = arguments["host"] if isinstance(arguments["host"], Mapping) else {}
         claim, run = (facts.get("managed") or {}).get("claim") or {}, this_run()
         plan = make_plan({**arguments, "run": run, "rival": rival(claim, run)})
+        plan["provable"] = plan["feasible"] and not any(map(plan.get, NOTHING_TO_PROVE))
+        if plan["work"] and facts.get("package_manager"):
+            plan["work"] = with_early_downloads(plan["work"])
         if plan["work"] and claim:
             patience = PATIENCE_SECONDS + read_settings(arguments).stack.busy_wait
             plan["claim"] = {"run": {**run, "patience": patience}, "seen": (claim.get("run") or {}).get("id")}

@@ -3,15 +3,20 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..plugin_utils._action import Action, Arguments, Result, Variables, controller_path
+from ..plugin_utils._action import Action, Arguments, Result, Variables, controller_path, plain_data
 from ..plugin_utils._report.context import record_in_context
 from ..plugin_utils._report.files import DEFAULT_FOLDER, write_host
 from ..plugin_utils._report.record import FAILING, STATUSES, Run
-from ..plugin_utils._request import facts_of
+from ..plugin_utils._request import facts_of, request_of
 from ..plugin_utils._solver.spelling import read_choice, read_list
 
+LEFT_BY_THE_TASKS = ("__gpu_observed", "gpu_plan_result", "gpu_verify_result")
+INTERRUPTED = "Interrupted: the run ended while it changed this host. Run it again."
 
-def _failure(failure: Mapping[str, Any]) -> str:
+
+def _failure(failure: Mapping[str, Any] | None) -> str | None:
+    if not failure:
+        return None
     result = failure["result"]
     result = next((item for item in result.get("results", ()) if item.get("failed")), result)
     output = [
@@ -23,21 +28,25 @@ def _failure(failure: Mapping[str, Any]) -> str:
 
 
 class ActionModule(Action):
-    OPTIONS = ("folder", "fail_on", "described", "observed", "first_plan", "plan", "proof", "failure")
+    OPTIONS = ("folder", "fail_on", "interrupted")
 
     def act(self, arguments: Arguments, variables: Variables) -> Result:
-        observed, proof, first_plan = (arguments.get(name) or {} for name in ("observed", "proof", "first_plan"))
+        first_plan = plain_data(variables.get("__gpu_first_plan"))
+        left = {} if arguments.get("interrupted") else variables
+        observed, planned, proof = (left.get(name) or {} for name in LEFT_BY_THE_TASKS)
+        plan = plain_data(planned.get("plan"))
+        failure = INTERRUPTED if arguments.get("interrupted") else _failure(plain_data(left.get("__gpu_failure")))
         lost = next((str(result["msg"]) for result in (observed, proof) if result.get("unreachable")), None)
         was_seen = bool(observed) and not (observed.get("unreachable") or observed.get("failed"))
-        facts = facts_of(arguments.get("described"), variables) if was_seen or first_plan else None
+        facts = facts_of(request_of(variables).get("host"), variables) if was_seen or first_plan else None
         run = Run(
             facts=facts if isinstance(facts, Mapping) else None,
-            plan=first_plan or arguments.get("plan") or None,
-            last_plan=arguments.get("plan") or None,
-            checks=proof.get("checks", ()),
-            level=proof.get("level", "device"),
+            plan=first_plan or plan or None,
+            last_plan=plan or None,
+            checks=plain_data(proof.get("checks", ())),
+            level=str(proof.get("level", "device")),
             unreachable=lost,
-            failure=_failure(arguments["failure"]) if arguments.get("failure") else None,
+            failure=failure,
             acted=bool(first_plan),
             strict=bool(proof.get("strict")),
         )

@@ -7,7 +7,7 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..module_utils._cudnn_merge import file_digest
+from ..module_utils._machine import file_digest
 from ..module_utils._torch_build import WHEELS
 from ..plugin_utils._action import Action, Arguments, Result, Variables, controller_path
 from ..plugin_utils._errors import InputError

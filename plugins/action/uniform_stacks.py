@@ -1,6 +1,7 @@
 """uniform_stacks runs on the controller, once for the whole play."""
 
 import contextlib
+from typing import Any
 
 from ansible.utils.display import Display
 
@@ -8,17 +9,18 @@ from ..plugin_utils._action import Action, Arguments, Result, Variables, plain_d
 from ..plugin_utils._errors import InputError, did_you_mean, listing
 from ..plugin_utils._fleet.uniform import share_stack
 from ..plugin_utils._misspelt import misspelt_variables
-from ..plugin_utils._request import complete
+from ..plugin_utils._request import complete, request_of
 
 
 class ActionModule(Action):
     def act(self, arguments: Arguments, variables: Variables) -> Result:
         groups, hosts = variables["groups"], variables["hostvars"]
-        asked, names_in_use = set(), set(variables)
+        asked: dict[str, list[str]] = {}
+        names_in_use = set(variables)
         for name in variables["ansible_play_batch"]:
             # Gathering a host's variables is the cost here, so the look for misspelt ones shares it.
-            own = hosts[name]
-            asked.add(plain_data(own.get("__gpu_uniform_group")))
+            own = hosts.raw_get(name)
+            asked.setdefault(plain_data(own.get("__gpu_observed", {}).get("uniform_group")), []).append(name)
             names_in_use.update(own)
         for warning in misspelt_variables(names_in_use):
             Display().warning(warning)
@@ -28,20 +30,17 @@ class ActionModule(Action):
                 stacks |= self._for_group(group, plain_data(groups[group]), hosts)
             else:
                 message = f"gpu_uniform_group is {group!r}, which is no inventory group.{did_you_mean(group, groups)}"
-                names = (
-                    name for name in variables["ansible_play_batch"] if hosts[name].get("__gpu_uniform_group") == group
-                )
-                stacks |= {name: {"group": group, "error": message} for name in names}
+                stacks |= {name: {"group": group, "error": message} for name in asked[group]}
         return {"stacks": stacks}
 
-    def _for_group(self, group: str, names: list[str], hosts: Variables) -> Result:
+    def _for_group(self, group: str, names: list[str], hosts: Any) -> Result:
         requests = {}
         for name in names:
-            variables = hosts[name]
-            if variables.get("__gpu_request") and not variables["__gpu_observed"].get("unreachable"):
+            variables = hosts.raw_get(name)
+            if (request := request_of(variables)) and not variables["__gpu_observed"].get("unreachable"):
                 # The host's own plan fails on the same error, and says so.
                 with contextlib.suppress(InputError):
-                    requests[name] = complete(plain_data(variables["__gpu_request"]), variables)
+                    requests[name] = complete(request, variables)
         shared = share_stack(group, requests)
         if absent := [name for name in names if name not in requests]:
             shared["warnings"].append(

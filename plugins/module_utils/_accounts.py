@@ -1,10 +1,10 @@
 """Private: does work as another user. Root must not run what a user can write, and cannot write to a home on NFS."""
 
-import json
 import os
 import pwd
-from typing import Any, Callable, Dict, Optional
+from typing import Any, Callable, Optional
 
+from ._child import Child
 from ._errors import HostError
 
 User = pwd.struct_passwd
@@ -28,37 +28,19 @@ def owner_name(path: str) -> Optional[str]:
         return str(uid)
 
 
-def _as_child(user: User, work: Callable[[], Any]) -> Dict[str, Any]:
-    try:
-        os.initgroups(user.pw_name, user.pw_gid)
-        os.setgid(user.pw_gid)
-        os.setuid(user.pw_uid)
-        os.chdir("/")
-        for name in [name for name in os.environ if name.startswith(("XDG_", "TMP"))]:
-            del os.environ[name]
-        os.environ.update(HOME=user.pw_dir, USER=user.pw_name, LOGNAME=user.pw_name)
-        return {"result": work()}
-    except Exception as error:
-        return {"error": str(error) if isinstance(error, (HostError, OSError)) else repr(error)}
+def _work_as(user: User, work: Callable[[], Any]) -> Any:
+    os.initgroups(user.pw_name, user.pw_gid)
+    os.setgid(user.pw_gid)
+    os.setuid(user.pw_uid)
+    os.chdir("/")
+    for name in [name for name in os.environ if name.startswith(("XDG_", "TMP"))]:
+        del os.environ[name]
+    os.environ.update(HOME=user.pw_dir, USER=user.pw_name, LOGNAME=user.pw_name)
+    return work()
 
 
 def run_as(user: User, work: Callable[[], Any]) -> Any:
     """The result comes back as JSON."""
     if user.pw_uid == os.geteuid():
         return work()
-    reading, writing = os.pipe()
-    pid = os.fork()
-    if not pid:
-        try:
-            with open(writing, "w") as pipe:
-                json.dump(_as_child(user, work), pipe)
-        finally:
-            os._exit(0)
-    os.close(writing)
-    with open(reading) as pipe:
-        text = pipe.read()
-    os.waitpid(pid, 0)
-    answer = json.loads(text) if text else {"error": f"The work as {user.pw_name} was killed. Run it again."}
-    if "error" in answer:
-        raise HostError(answer["error"])
-    return answer["result"]
+    return Child(f"The work as {user.pw_name}", lambda: _work_as(user, work)).result()

@@ -1,21 +1,25 @@
 """Private: apt and dpkg, as a package manager for the transactions."""
 
+import functools
 import os
 import re
 import shutil
 import tempfile
-from typing import Dict, List, Mapping, Optional, Sequence, Set
+from typing import Any, Callable, Dict, List, Mapping, Optional, Sequence, Set
 
 from . import _paths
 from ._apt_repositories import add_repository
 from ._apt_sources import components_drop_in
+from ._apt_stores import adopt_vendor_lists, download_aside, keep_sources
 from ._dpkg import PRESENT, Database, stanzas
 from ._errors import HostError
 from ._machine import require_space, write_atomically
 from ._manager import Change, Manager, Repository, Request
 from ._process import Outcome
 from ._read_system import read_os
+from ._route import cache_trust, tell_lack
 
+STATUS = "/var/lib/dpkg/status"
 KEEP_SETTINGS = [f"--force-{choice}" for choice in ("confdef", "confold", "confmiss")]
 # Globs: each regular expression would cost every apt command most of a second.
 DRIVERS = "*nvidia* libnvcuvid1 libnvoptix1 libnvsdm* libcuda1 libcudadebugger1 libxnvctrl* cuda-drivers*"
@@ -39,6 +43,17 @@ def vendor_preferences(with_drivers: bool) -> str:
     return _paths.NOTICE + (_pin("*", ours, 600) if with_drivers else others + _pin("*", ours, 100))
 
 
+def _placeholder(name: str, provides: Sequence[str]) -> str:
+    return (
+        f"Package: {name}\nVersion: 1\nArchitecture: all\nMaintainer: gpulab.cuda\n"
+        f"Provides: {', '.join(provides)}\nDescription: keeps CUDA from pulling in another driver\n"
+    )
+
+
+def _installed(placeholder: Mapping[str, Any]) -> str:
+    return _placeholder(**placeholder) + "Status: install ok installed\n"
+
+
 class Apt(Manager):
     NAME = "apt"
     ENVIRONMENT = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1", "APT_LISTCHANGES_FRONTEND": "none"}  # noqa: RUF012
@@ -50,7 +65,28 @@ class Apt(Manager):
     )
     _pins: Optional[str] = None
 
+    def _places(self) -> List[str]:
+        store, trust = self.store, cache_trust()
+        places = {"Acquire::https::CAInfo": trust} if trust else {}
+        if store:
+            for folder in ("lists", "archives"):
+                os.makedirs(f"{store}/{folder}/partial", exist_ok=True)
+            places.update(
+                {"Dir::Cache": store, "Dir::Cache::archives": "archives", "Dir::State::lists": store + "/lists"}
+            )
+            places["APT::Sandbox::User"] = "root"
+        if self.is_offline:
+            places.update({"Dir::Etc::sourcelist": "/dev/null", "Dir::Etc::sourceparts": f"{store}/sources"})
+        return [f"-o{name}={value}" for name, value in places.items()]
+
+    def _apt_cache(self, *arguments: str) -> str:
+        return self.run("apt-cache", *self._places(), *arguments).stdout
+
     def _apt_get(self, *arguments: str, folder: str = "/") -> Outcome:
+        self.wait_for_lock()
+        return self.run("apt-get", *self._options(), *arguments, folder=folder)
+
+    def _options(self) -> List[str]:
         settings = [
             "Acquire::Retries=3",
             f"DPkg::Lock::Timeout={self.lock_seconds:.0f}",
@@ -58,9 +94,7 @@ class Apt(Manager):
         ]
         settings += [f"Dpkg::Options::={choice}" for choice in KEEP_SETTINGS]
         settings += [f"Dir::Etc::Preferences={self._pins}"] if self._pins else []
-        self.wait_for_lock()
-        options = ["--yes", "--quiet", "--no-install-recommends", *(f"-o{setting}" for setting in settings)]
-        return self.run("apt-get", *options, *arguments, folder=folder)
+        return ["--yes", "--quiet", "--no-install-recommends", *(f"-o{one}" for one in settings), *self._places()]
 
     def _statuses(self) -> Dict[str, List[str]]:
         native = ("all", self.run("dpkg", "--print-architecture").stdout.strip() or "amd64")
@@ -69,7 +103,7 @@ class Apt(Manager):
                 *entry["status"].split(),
                 entry.get("version", ""),
             ]
-            for entry in stanzas(self.machine.read("/var/lib/dpkg/status") or "")
+            for entry in stanzas(self.machine.read(STATUS) or "")
             if "status" in entry
         }
 
@@ -124,18 +158,21 @@ class Apt(Manager):
         return name
 
     def refresh(self) -> Optional[str]:
+        if self.is_offline:
+            adopt_vendor_lists(self.machine, str(self.store))
+            return None
         return self._apt_get("update").stderr.strip() or None
 
     def offered(self, names: Sequence[str], origin: Optional[str] = None) -> Dict[str, List[str]]:
         found: Dict[str, List[str]] = {}
-        table = self.run("apt-cache", "madison", *names).stdout
+        table = self._apt_cache("madison", *names)
         for name, version, place in re.findall(r"^\s*(\S+) \|\s*(\S+) \| (.*) Packages$", table, re.M):
             if origin is None or bool(NVIDIA_PLACE.search(place)) == (origin == "nvidia"):
                 found.setdefault(name, []).append(version)
         return found
 
     def requirements(self, packages: Mapping[str, str]) -> Dict[str, str]:
-        shown = self.run("apt-cache", "show", *(f"{name}={version}" for name, version in packages.items())).stdout
+        shown = self._apt_cache("show", *(f"{name}={version}" for name, version in packages.items()))
         return dict(
             re.findall(r"([^\s,]+) \(>?= ([^)]+)\)", ",".join(one.get("depends", "") for one in stanzas(shown)))
         )
@@ -161,11 +198,7 @@ class Apt(Manager):
             return False
         with tempfile.TemporaryDirectory() as folder:
             os.chmod(folder, 0o755)
-            write_atomically(
-                folder + "/package/DEBIAN/control",
-                f"Package: {name}\nVersion: 1\nArchitecture: all\nMaintainer: gpulab.cuda\n"
-                f"Provides: {', '.join(provides)}\nDescription: keeps CUDA from pulling in another driver\n",
-            )
+            write_atomically(folder + "/package/DEBIAN/control", _placeholder(name, provides))
             self.must(f"build the package {name}", "dpkg-deb", "--build", folder + "/package", folder + "/package.deb")
             self.wait_for_lock()
             # Not apt, which does nothing while a dependency is unmet: this may be the very one that is missing.
@@ -195,7 +228,7 @@ class Apt(Manager):
         """apt checks only the room for its downloads, and dpkg stops halfway on a full disk."""
         added = [f"{change.package}={change.new}" for change in changes if change.new and not change.old]
         needs = {"/usr": 0, "/usr/local": 0}
-        for entry in stanzas(self.run("apt-cache", "show", *added).stdout if added else ""):
+        for entry in stanzas(self._apt_cache("show", *added) if added else ""):
             place = "/usr/local" if re.search(r"-\d+-\d+$", entry["package"]) else "/usr"
             needs[place] += int(entry.get("installed-size", 0)) << 10
         for place, size in needs.items():
@@ -210,7 +243,27 @@ class Apt(Manager):
         return outcome
 
     def download(self, request: Request) -> Outcome:
-        return self._get("--download-only", *self._words(request))
+        if not self.is_offline:
+            return self._get("--download-only", *self._words(request))
+        outcome = self._apt_get("--print-uris", *self._words(request))
+        lacking = re.findall(r"^'(?!file:)\S+' (\S+\.deb) ", outcome.stdout, re.M)
+        return Outcome(1, "", tell_lack(", ".join(lacking[:8]))) if lacking else outcome
+
+    def download_aside(self, request: Request, placeholders: Sequence[Mapping[str, Any]]) -> Callable[[], None]:
+        status = "\n".join([self.machine.read(STATUS) or "", *(_installed(one) for one in placeholders)])
+        return functools.partial(download_aside, self.run, status, [*self._options(), *self._words(request)])
+
+    def forget_installed(self) -> None:
+        entries = [one for one in stanzas(self.machine.read(STATUS) or "") if one["status"].endswith(" installed")]
+        offered = self.offered([entry["package"] for entry in entries])
+        fields = ("package", "status", "version", "architecture", "multi-arch", "provides")
+        kept = (
+            [f"{key}: {one[key]}\n" for key in fields if key in one] for one in entries if one["package"] not in offered
+        )
+        self.machine.write(STATUS, "\n".join(map("".join, kept)))
+
+    def keep_sources(self) -> None:
+        keep_sources(self.machine, str(self.store))
 
     def apply(self, request: Request) -> Outcome:
         return self._get(*["--no-remove"] * (not request.may_remove), *self._words(request))
@@ -232,10 +285,8 @@ class Apt(Manager):
         cached = f"/var/cache/apt/archives/{name}_{version.replace(':', '%3a')}_*.deb"
         for path in self.machine.glob(cached)[:1]:
             shutil.copy(path, folder)
-        if (
-            os.listdir(folder)
-            or self._apt_get("-oAPT::Sandbox::User=root", "download", f"{name}={version}", folder=folder).rc == 0
-        ):
+        words = ("-oAPT::Sandbox::User=root", "download", f"{name}={version}")
+        if os.listdir(folder) or (not self.is_offline and self._apt_get(*words, folder=folder).rc == 0):
             return
         if not self.machine.which("dpkg-repack"):
             self._get("--no-remove", "install", "dpkg-repack")

@@ -5,7 +5,6 @@ so a run that was killed is noticed, and the next one finishes it.
 """
 
 import contextlib
-import hashlib
 import os
 import posixpath
 import re
@@ -15,14 +14,7 @@ from ._cudnn_manifest import FORMAT, STORE
 from ._cudnn_toolkit import DISPLACED, STAGING, Manifest, Toolkit
 from ._cudnn_unpack import Unpacked, refuse_full_disk
 from ._errors import HostError
-
-
-def file_digest(path: str, algorithm: str) -> str:
-    digest = hashlib.new(algorithm)
-    with open(path, "rb") as file:
-        for block in iter(lambda: file.read(1 << 20), b""):
-            digest.update(block)
-    return digest.hexdigest()
+from ._machine import file_digest
 
 
 def _check_checksum(src: str, checksum: str) -> None:

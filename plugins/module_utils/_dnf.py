@@ -1,11 +1,12 @@
 """Private: dnf 4 and 5, as a package manager for the transactions."""
 
 import re
-from typing import Dict, List, Mapping, Optional, Sequence
+from typing import Dict, Iterator, List, Mapping, Optional, Sequence
 
 from ._errors import HostError
 from ._manager import Change, Request
 from ._process import Outcome
+from ._route import cache_trust, past_the_cache
 from ._rpm import Rpm
 
 DRIVERS = (
@@ -50,12 +51,27 @@ class Dnf(Rpm):
             "keepcache=1",
         )
         self.wait_for_lock()
-        return self.run("dnf", answer, *(f"--setopt={setting}" for setting in settings), *arguments)
+        options = [f"--setopt={setting}" for setting in (*settings, *self._places())]
+        return self.run("dnf", answer, *options, *["--cacheonly"] * self.is_offline, *arguments)
+
+    def _places(self) -> Iterator[str]:
+        if self.store:
+            yield from (f"{name}={self.store}/cache" for name in ("cachedir", "system_cachedir"))
+        if self.is_offline:
+            yield f"reposdir={self.store}/sources"
+        if cache_trust():
+            yield f"sslcacert={cache_trust()}"
+            # The cache cannot stand in for a client's certificate, as a subscription needs.
+            for section in self.repositories():
+                if "sslclientcert" in section or "sslcacert" in section:
+                    yield f"{section.name}.proxy={past_the_cache()['https_proxy'] or '_none_'}"
 
     def admit_vendor_drivers(self, admitted: Optional[bool]) -> bool:
         return self._set_vendor_option("exclude", admitted, "", DRIVERS)
 
     def refresh(self) -> Optional[str]:
+        if self.is_offline:
+            return None
         lines = self._dnf("makecache", "--refresh").stderr.splitlines()
         return "\n".join(line for line in lines if re.search("error|fail|ignoring", line, re.I)) or None
 

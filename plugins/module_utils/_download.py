@@ -1,7 +1,6 @@
 """Private: a download that is resumed when it breaks off, and gets its name only when it is whole and checked."""
 
 import contextlib
-import hashlib
 import http.client
 import os
 import posixpath
@@ -9,6 +8,7 @@ import re
 import shutil
 import time
 import urllib.error
+import urllib.parse
 from typing import Optional, Sequence
 
 from ansible.module_utils.urls import ConnectionError as UrlError
@@ -16,8 +16,9 @@ from ansible.module_utils.urls import open_url
 
 from . import _paths
 from ._errors import HostError
-from ._machine import require_space
+from ._machine import file_digest, link_or_copy, require_space
 from ._openpgp import read_keys
+from ._route import bundled, cache_trust, gathered, short_key, tell_lack
 
 ATTEMPTS = 4
 PAUSE_SECONDS = 2.0
@@ -37,18 +38,19 @@ def _matches(path: str, checksum: Optional[str]) -> bool:
     if not checksum:
         return True
     algorithm, expected = checksum.split(":")
-    digest = hashlib.new(algorithm)
-    with open(path, "rb") as file:
-        for block in iter(lambda: file.read(1 << 20), b""):
-            digest.update(block)
-    return digest.hexdigest() == expected
+    return file_digest(path, algorithm) == expected
 
 
 def _attempt(url: str, partial: str) -> None:
     have = os.path.getsize(partial) if os.path.exists(partial) else 0
     headers = {"Range": f"bytes={have}-"} if have else {}
     response = open_url(
-        url, headers=headers, timeout=TIMEOUT_SECONDS, force_basic_auth=url != shown(url), decompress=False
+        url,
+        headers=headers,
+        timeout=TIMEOUT_SECONDS,
+        force_basic_auth=url != shown(url),
+        decompress=False,
+        ca_path=cache_trust(),
     )
     with contextlib.closing(response), open(partial, "ab" if response.getcode() == 206 else "wb") as file:
         length = response.headers.get("Content-Length")
@@ -71,21 +73,46 @@ def _fetch(url: str, partial: str) -> None:
             time.sleep(PAUSE_SECONDS * attempt)
 
 
+def _file_name(url: str) -> str:
+    return posixpath.basename(urllib.parse.urlsplit(url).path) or "download"
+
+
+def name_in_bundle(urls: Sequence[str]) -> str:
+    """By the end of the URL alone, which is the same on every mirror."""
+    return f"files/{short_key(urls[0].split('/')[-2:])}/{_file_name(urls[0])}"
+
+
+def _fetch_first(urls: Sequence[str], partial: str) -> str:
+    in_bundle = None if urls[0].startswith("file:") else bundled(name_in_bundle(urls))
+    if in_bundle:
+        if not os.path.exists(in_bundle):
+            raise HostError(tell_lack(_file_name(urls[0])))
+        link_or_copy(in_bundle, partial)
+        return in_bundle
+    for url in urls[:-1]:
+        with contextlib.suppress(NotThere):
+            _fetch(url, partial)
+            return url
+    _fetch(urls[-1], partial)
+    return urls[-1]
+
+
 def download(urls: Sequence[str], checksum: Optional[str], folder: str = _paths.DOWNLOADS) -> str:
     """From the first URL that has the file."""
-    path = os.path.join(folder, posixpath.basename(urls[0]))
-    if os.path.exists(path) and _matches(path, checksum):
-        return path
-    os.makedirs(folder, exist_ok=True)
+    path = os.path.join(folder, _file_name(urls[0]))
+    if not (os.path.exists(path) and _matches(path, checksum)):
+        _download(urls, checksum, path)
+    kept = gathered(name_in_bundle(urls))
+    if kept and not urls[0].startswith("file:"):
+        link_or_copy(path, kept)
+    return path
+
+
+def _download(urls: Sequence[str], checksum: Optional[str], path: str) -> None:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
     partial = f"{path}.{os.getpid()}.partial"
     try:
-        for url in urls:
-            try:
-                _fetch(url, partial)
-                break
-            except NotThere:
-                if url == urls[-1]:
-                    raise
+        url = _fetch_first(urls, partial)
         if not _matches(partial, checksum):
             raise HostError(
                 f"{shown(url)} does not have the checksum {checksum}, so it was not used. "
@@ -95,7 +122,6 @@ def download(urls: Sequence[str], checksum: Optional[str], folder: str = _paths.
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(partial)
-    return path
 
 
 def download_key(url: str, fingerprints: Sequence[str], folder: str) -> bytes:

@@ -12,6 +12,7 @@ from . import _way_back
 from ._errors import HostError
 from ._machine import Machine
 from ._manager import Request
+from ._meanwhile import Meanwhile
 from ._read_faults import boot_space
 from ._read_kernel import tell_build_logs, unbuilt_kernels
 from ._reload import reload_modules
@@ -57,13 +58,15 @@ def _note_driver(machine: Machine, options: Options, version: Optional[str]) -> 
 def install(machine: Machine, options: Options) -> Result:
     """Where there is no driver yet, or to mend the one that there is."""
     transaction, runfile = Transaction(machine, options["transaction"]), options.get("runfile")
-    with contextlib.closing(transaction.manager), transaction.undone_on_failure():
+    meanwhile = Meanwhile(options["transaction"].get("meanwhile"))
+    with contextlib.closing(transaction.manager), contextlib.closing(meanwhile), transaction.undone_on_failure():
         if options["is_new"]:
             _require_boot_space(machine)
         path = fetch_runfile(machine, runfile) if runfile else ""
         request = transaction.prepare()
-        if not _is_empty(request):
-            transaction.carry_out(request)
+        request, changes = (request, []) if _is_empty(request) else transaction.fetch(request)
+        meanwhile.begin(transaction, request)
+        transaction.apply(request, changes)
         version = runfile["version"] if runfile else transaction.driver
         try:
             if runfile:

@@ -9,6 +9,7 @@ from typing import Any, Callable, Dict
 from ansible.module_utils.basic import AnsibleModule
 
 from . import _paths
+from ._route import take_route
 
 
 class HostError(Exception):
@@ -29,6 +30,7 @@ def run_exclusively(module: AnsibleModule, work: Callable[[], Dict[str, Any]]) -
     """For a module that must not overlap another, nor stop halfway because the controller has gone."""
 
     def locked() -> Dict[str, Any]:
+        take_route()
         signal.signal(signal.SIGHUP, lambda *_details: None)
         os.makedirs(os.path.dirname(_paths.WORKING), exist_ok=True)
         with open(_paths.WORKING, "ab") as lock, contextlib.ExitStack() as stack:

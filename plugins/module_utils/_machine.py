@@ -111,6 +111,24 @@ def require_space(path: str, size: int, what: str) -> None:
         )
 
 
+def file_digest(path: str, algorithm: str = "sha256") -> str:
+    digest = hashlib.new(algorithm)
+    with open(path, "rb") as file:
+        for block in iter(lambda: file.read(1 << 20), b""):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def link_or_copy(source: str, target: str) -> None:
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(target)
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copyfile(source, target)
+
+
 def write_atomically(path: str, text: Union[str, bytes], like: Optional[os.stat_result] = None) -> None:
     """`like` gives the mode and the owner."""
     folder = os.path.dirname(path)

@@ -2,14 +2,14 @@
 
 import abc
 import fcntl
-import re
 import struct
 import time
-from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import Any, Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
 
 from ._errors import HostError
 from ._machine import Machine
 from ._process import Outcome
+from ._route import bundled, gathered
 
 LOCK_SECONDS = 600
 FLOCK = struct.Struct("hhqqi4x")
@@ -32,9 +32,9 @@ class Request(NamedTuple):
     mend: bool = False
     may_remove: bool = False
 
-
-def natural(version: str) -> List[int]:
-    return [int(number) for number in re.findall(r"\d+", version.split(":")[-1])]
+    def joined(self, later: "Request") -> "Request":
+        may_remove = self.may_remove or later.may_remove
+        return Request({**self.install, **later.install}, (*self.remove, *later.remove), may_remove=may_remove)
 
 
 class Manager(abc.ABC):
@@ -42,6 +42,8 @@ class Manager(abc.ABC):
     ENVIRONMENT: Mapping[str, str] = {}
     LOCK_FILES: Tuple[str, ...] = ()
     PID_FILES: Tuple[str, ...] = ()
+    # What the managers install when they first need it, for a hold or a way back.
+    HELPERS = ("dpkg-repack", "python3-dnf-plugin-versionlock")
 
     def __init__(
         self, machine: Machine, lock_seconds: float = LOCK_SECONDS, environment: Optional[Mapping[str, str]] = None
@@ -49,6 +51,9 @@ class Manager(abc.ABC):
         self.machine = machine
         self.lock_seconds = lock_seconds
         self._environment = {**self.ENVIRONMENT, **(environment or {})}
+        self.is_offline, self.is_gathering = bool(bundled("")), bool(gathered(""))
+        # In a bundle: the manager's sources, their indexes as it checked them, and the packages.
+        self.store = bundled("packages") or gathered("packages")
 
     def run(self, *command: str, folder: str = "/") -> Outcome:
         return self.machine.run(command, None, self._environment, None, folder)
@@ -98,6 +103,18 @@ class Manager(abc.ABC):
 
     def close(self) -> None:  # noqa: B027
         """Takes back whatever was set up for these requests alone."""
+
+    def download_aside(self, request: Request, placeholders: Sequence[Mapping[str, Any]]) -> Callable[[], None]:
+        """A job that fills the manager's cache while another transaction runs. Only apt can do without its locks."""
+        return lambda: None
+
+    @abc.abstractmethod
+    def forget_installed(self) -> None:
+        """Later downloads are for a host that has only what no source offers. Only in a sandbox."""
+
+    @abc.abstractmethod
+    def keep_sources(self) -> None:
+        """Completes the store with the sources that filled it."""
 
     @abc.abstractmethod
     def installed(self) -> Dict[str, str]: ...

@@ -1,7 +1,7 @@
 """Private: tells from its name and version what a deb or rpm package is to the stack."""
 
 import re
-from typing import Dict, Mapping, Optional
+from typing import Dict, List, Mapping, Optional
 
 DRIVER_NAME = re.compile(r"nvidia|^libnv|^libcuda(1|debugger1)$|^cuda-drivers|libxnvctrl", re.I)
 DRIVER_VERSION = re.compile(r"(?:\d+:)?(\d{3}(?:\.\d+){1,2})(?!\d)")
@@ -25,6 +25,10 @@ OF_INTEREST = re.compile(
     r"|linux-(image|headers)-.*|kernel.*|dkms|make|glx-.*|update-glx|(gcc|g\+\+|devtoolset).*|python3.*-(venv|pip)|python3\.?\d*|zlib1?g?",
     re.I,
 )
+
+
+def natural(version: str) -> List[int]:
+    return [int(number) for number in re.findall(r"\d+", version.split(":")[-1])]
 
 
 def upstream(version: str) -> str:

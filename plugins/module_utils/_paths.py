@@ -12,6 +12,7 @@ WORKING = "/run/gpulab/working"
 PROOF = "/run/gpulab/proof.json"
 CACHE = "/var/cache/gpulab"
 DOWNLOADS = CACHE + "/downloads"
+BUNDLE = CACHE + "/bundle"
 
 APT_COMPONENTS = "/etc/apt/sources.list.d/gpulab-components.sources"
 APT_NVIDIA = "/etc/apt/sources.list.d/gpulab-nvidia.sources"

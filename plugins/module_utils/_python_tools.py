@@ -11,10 +11,13 @@ from typing import Any, Dict, Mapping, Optional
 from . import _paths
 from ._errors import HostError
 from ._process import run_program
+from ._route import bundled
 
 TOOLS = _paths.CACHE + "/tools"
 UV = "uv>=0.13,<0.14"
 PIP_FOR_NEW_WHEELS = (20, 3)
+PIP = "pip>=20.3,<24"
+OWN_WHEELS = "wheels/own"
 UPGRADED = TOOLS + "/pip-upgraded"
 CERTIFICATES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem")
 
@@ -38,6 +41,12 @@ def make_cache_for(user: pwd.struct_passwd) -> None:
         os.chown(f"{_paths.CACHE}/users/{user.pw_uid}", user.pw_uid, user.pw_gid)
 
 
+def pip_trust() -> Dict[str, str]:
+    """A pip that is not the distribution's lacks the patch that makes it trust the host's certificates."""
+    bundle = next(filter(os.path.exists, CERTIFICATES), None)
+    return {"REQUESTS_CA_BUNDLE": os.environ.get("REQUESTS_CA_BUNDLE", bundle)} if bundle else {}
+
+
 def pip(python: str, index: Optional[str], what: str, *arguments: str) -> None:
     own_pip = (TOOLS + "/bin/python", "-m", "pip")
     if run_program([*own_pip, "--version"]).rc != 0:
@@ -45,13 +54,13 @@ def pip(python: str, index: Optional[str], what: str, *arguments: str) -> None:
     settings = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", **({"PIP_INDEX_URL": index} if index else {})}
     version = tuple(map(int, re.findall(r"\d+", must_run("run pip", *own_pip, "--version"))[:2]))
     is_too_old = version < PIP_FOR_NEW_WHEELS
-    # An upgraded pip lacks the distribution's patch that makes it trust the host's certificates.
-    bundle = next(filter(os.path.exists, CERTIFICATES), None)
-    if bundle and (is_too_old or os.path.exists(UPGRADED)):
-        settings["REQUESTS_CA_BUNDLE"] = os.environ.get("REQUESTS_CA_BUNDLE", bundle)
+    if is_too_old or os.path.exists(UPGRADED):
+        settings.update(pip_trust())
+    if bundled(OWN_WHEELS):
+        settings.update(PIP_NO_INDEX="1", PIP_FIND_LINKS=str(bundled(OWN_WHEELS)))
     if is_too_old:
         open(UPGRADED, "w").close()
-        upgrade = ("install", "--no-cache-dir", "pip>=20.3,<24")
+        upgrade = ("install", "--no-cache-dir", PIP)
         must_run("upgrade pip, which is too old for today's wheels", *own_pip, *upgrade, environment=settings)
     must_run(what, *own_pip, *arguments, "--no-cache-dir", environment=settings)
 
@@ -65,16 +74,21 @@ def provide_uv(tools: Mapping[str, Any]) -> None:
 
 def uv(what: str, index: Optional[str], *arguments: str) -> None:
     settings = {"UV_CACHE_DIR": own_cache() + "/uv", "UV_SYSTEM_CERTS": "1"}
-    if index:
+    if bundled(""):
+        settings["UV_OFFLINE"] = "1"
+    elif index:
         settings["UV_DEFAULT_INDEX"] = index
     must_run(what, TOOLS + "/bin/uv", *arguments, environment=settings)
+
+
+def wheel_pattern(wheel: Mapping[str, Any]) -> str:
+    return glob.escape(f"{wheel['name'].replace('-', '_')}-{wheel['version']}-") + "*.whl"
 
 
 def download_wheel(options: Mapping[str, Any]) -> Dict[str, Any]:
     """A wheel gets its place only when whole and checked, so one that is there can be used again."""
     name, version = options["name"], options["version"]
-    pattern = glob.escape(f"{name.replace('-', '_')}-{version}-") + "*.whl"
-    cached = glob.glob(os.path.join(_paths.DOWNLOADS, pattern))
+    cached = glob.glob(os.path.join(_paths.DOWNLOADS, wheel_pattern(options)))
     if cached:
         return {"changed": False, "path": cached[0]}
     os.makedirs(_paths.DOWNLOADS, exist_ok=True)

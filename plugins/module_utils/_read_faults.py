@@ -5,8 +5,8 @@ import re
 from typing import Any, Dict, List, Optional
 
 from . import _paths
-from ._apt_repositories import vendor_entries
 from ._machine import Machine, free_bytes
+from ._read_apt_keys import vendor_entries
 
 # With NVIDIA's modules and firmware in it, an initramfs has been seen to grow by 132 MiB.
 INITRAMFS_GROWTH = 150 << 20

@@ -6,7 +6,7 @@ from typing import Any, Dict, List, Optional, Sequence
 
 from . import _paths
 from ._machine import Machine
-from ._manager import natural
+from ._package_names import natural
 from ._read_system import package_manager
 
 # Debian renames the module after its branch.

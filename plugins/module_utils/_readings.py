@@ -11,9 +11,9 @@ from ._read_faults import read_faults
 from ._read_gpus import read_gpus
 from ._read_kernel import read_kernels
 from ._read_libraries import read_libraries
+from ._read_rpm import read_rpm_packages
 from ._read_system import read_own_files, read_system
 from ._read_torch import read_torch
-from ._rpm import read_rpm_packages
 
 
 def take_readings(machine: Machine, options: Mapping[str, Any]) -> Dict[str, Any]:

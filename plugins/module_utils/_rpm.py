@@ -1,59 +1,22 @@
-"""Private: rpm's database, and what dnf and zypper have in common."""
+"""Private: what dnf and zypper have in common."""
 
 import configparser
 import os
 import re
 import tempfile
-from typing import Any, Dict, List, Optional, Sequence, Set
+from typing import Dict, Iterator, Optional, Sequence, Set
 
 from . import _paths
 from ._download import download_key
-from ._machine import Machine
-from ._manager import Manager, Repository, natural
+from ._machine import write_atomically
+from ._manager import Manager, Repository
 from ._openpgp import armoured, read_keys
-from ._package_names import CUDNN_LIBRARY, OF_INTEREST, driver_set, toolkit_series
+from ._package_names import driver_set
 from ._process import Outcome
+from ._read_rpm import rpm_holds, rpm_rows
 
-LOCK_LISTS = ("/etc/dnf/plugins/versionlock.list", "/etc/dnf/versionlock.toml", "/etc/zypp/locks")
-LOCKED_NAME = re.compile(r'^(?:name = "(\S+)"|solvable_name: (\S+)|(?:\d+:)?([^#!\s]\S*)-[^-\s]+-[^-\s]+\*)$', re.M)
-# Bits of a file's flags: documentation, a ghost, a licence, or marked as optional.
-OPTIONAL_FILE = 2 | 8 | 64 | 128
-
-
-def _query(machine: Machine) -> List[List[str]]:
-    """Oldest first, so that of several kernels the newest counts."""
-    listed = machine.run(
-        ["rpm", "--query", "--all", "--queryformat", r"%{NAME}\t%{VERSION}-%{RELEASE}\t%{VENDOR}\n"], 120
-    )
-    rows = [line.split("\t") for line in listed.stdout.splitlines() if line.count("\t") == 2]
-    return sorted(rows, key=lambda row: natural(row[1]))
-
-
-def rpm_holds(machine: Machine) -> Set[str]:
-    return {"".join(names) for path in LOCK_LISTS for names in LOCKED_NAME.findall(machine.read(path) or "")}
-
-
-def _damage(machine: Machine, parts: Dict[str, str]) -> List[Dict[str, Any]]:
-    form = r"[%{=NAME}\t%{FILESTATES}\t%{FILEFLAGS}\t%{FILENAMES}\n]"
-    listed = machine.run(["rpm", "--query", "--queryformat", form, *parts], 120).stdout if parts else ""
-    lost: Dict[str, str] = {}
-    for name, flags, path in re.findall(r"^(\S+)\t0\t(\d+)\t(.*)$", listed, re.M):
-        if not int(flags) & OPTIONAL_FILE and not machine.watch(path):
-            lost.setdefault(name, path)
-    return [{"package": name, "part": parts[name], "fault": "file", "detail": path} for name, path in lost.items()]
-
-
-def read_rpm_packages(machine: Machine) -> Dict[str, Any]:
-    held = rpm_holds(machine)
-    packages: Dict[str, Dict[str, Any]] = {
-        name: {"version": version, "by_nvidia": "nvidia" in vendor.lower(), "held": name in held}
-        for name, version, vendor in _query(machine)
-        if OF_INTEREST.fullmatch(name) or toolkit_series(name)
-    }
-    parts = dict.fromkeys(driver_set({name: one["version"] for name, one in packages.items()}), "driver")
-    parts.update((name, "toolkit") for name in packages if toolkit_series(name))
-    parts.update((name, "cudnn") for name in packages if CUDNN_LIBRARY.fullmatch(name))
-    return {"packages": packages, "damaged_packages": _damage(machine, parts)}
+KERNELS = ("kernel", "kernel-core", "kernel-default")
+YES = ("1", "yes", "true")
 
 
 class Rpm(Manager):
@@ -62,32 +25,32 @@ class Rpm(Manager):
     LOCK_FILES = ("/var/lib/rpm/.rpm.lock",)
 
     def installed(self) -> Dict[str, str]:
-        return {name: version for name, version, _vendor in _query(self.machine)}
+        return {name: version for name, version, _vendor in rpm_rows(self.machine)}
 
     def leftover_settings(self) -> Set[str]:
         return set()
 
     def unfinished(self) -> Set[str]:
         """A killed upgrade leaves both versions in the database."""
-        rows = _query(self.machine)
+        rows = rpm_rows(self.machine)
         names = [name for name in driver_set({row[0]: row[1] for row in rows}) if "-kmp-" not in name]
         return {name for name in names if len({row[1] for row in rows if row[0] == name}) > 1}
 
     def holds(self) -> Set[str]:
         return rpm_holds(self.machine)
 
-    def _has_repository(self, url: str, own_file: str) -> bool:
-        for path in set(self.machine.glob(self.REPOSITORIES + "/*.repo")) - {own_file}:
+    def repositories(self, but_for: str = "") -> Iterator[configparser.SectionProxy]:
+        for path in sorted(set(self.machine.glob(self.REPOSITORIES + "/*.repo")) - {but_for}):
             parser = configparser.RawConfigParser(strict=False)
             try:
                 parser.read_string(self.machine.read(path) or "")
             except configparser.Error:
                 continue
-            for section in parser.values():
-                place = section.get("baseurl", "").replace("$basearch", os.uname().machine).rstrip("/")
-                if place == url.rstrip("/") and section.get("enabled", "1").lower() in ("1", "yes", "true"):
-                    return True
-        return False
+            yield from (parser[name] for name in parser.sections() if parser[name].get("enabled", "1").lower() in YES)
+
+    def _has_repository(self, url: str, own_file: str) -> bool:
+        places = (section.get("baseurl", "") for section in self.repositories(own_file))
+        return url.rstrip("/") in (place.replace("$basearch", os.uname().machine).rstrip("/") for place in places)
 
     def add_repository(self, repository: Repository) -> bool:
         name = f"gpulab-{repository['name']}"
@@ -123,6 +86,24 @@ class Rpm(Manager):
         for key in re.findall(r"(?m)^/var/.*\.pub$", self.run("rpm", "--query", "--list", name).stdout):
             self.must(f"import {key}", "rpm", "--import", key)
         return name
+
+    def forget_installed(self) -> None:
+        """The release's own package stays, since $releasever comes from it. Every host has a kernel."""
+        release = self.run("rpm", "--query", "--queryformat", "%{NAME} ", "--whatprovides", "system-release").stdout
+        names = sorted(self.offered(sorted(self.installed())).keys() - {*release.split(), *KERNELS})
+        options = ("--erase", "--justdb", "--nodeps", "--allmatches", "--noscripts", "--notriggers")
+        if names:
+            self.must("set the installed packages aside", "rpm", *options, *names)
+
+    def keep_sources(self) -> None:
+        """Without passwords, and with the keys that the packages will be checked by."""
+        for path in self.machine.glob(self.REPOSITORIES + "/*.repo"):
+            text = re.sub(r"(?m)^(proxy_)?password\s*=.*\n?", "", self.machine.read(path) or "")
+            for key in set(re.findall(r"file://(/\S+)", "\n".join(re.findall(r"(?m)^(?:gpgkey\s*=|\s).*", text)))):
+                if os.path.isfile(key):
+                    write_atomically(f"{self.store}/keys{key}", self.machine.content(key) or b"")
+                    text = text.replace(f"file://{key}", f"file://{_paths.BUNDLE}/packages/keys{key}")
+            write_atomically(f"{self.store}/sources/{os.path.basename(path)}", text)
 
     def _insisting(self, options: Sequence[str], targets: Sequence[str]) -> Outcome:
         """A script that keeps a package from going may be the very fault that is being undone."""

@@ -7,8 +7,8 @@ import time
 import traceback
 from typing import Any, Dict, Mapping
 
-from ._cudnn_merge import file_digest
 from ._errors import HostError
+from ._machine import file_digest
 from ._torch_build import Build, Recipe, kept_wheel, write_log
 
 LOGS = "/var/log/gpulab"

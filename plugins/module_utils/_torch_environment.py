@@ -13,8 +13,9 @@ from ._machine import Machine
 from ._process import run_program
 from ._python_tools import make_cache_for, must_run
 from ._read_torch import conda_packages, read_torch
+from ._route import bundled
 from ._torch_contents import Contents
-from ._torch_installers import FromIndex, FromWheelhouse, Installer
+from ._torch_installers import FromIndex, FromWheelhouse, Installer, wheels_folder
 
 STAGING, PREVIOUS = ".gpulab-new", ".gpulab-previous"
 MAX_SCRIPT_BYTES = 1 << 20
@@ -59,7 +60,9 @@ class Change:
         self._parents_owner = self._owner if owns_parent else find_user(str(os.geteuid()))
         make_cache_for(self._owner)
         tools = goal["tools"]
-        self._installer: Installer = FromWheelhouse(goal["wheelhouse"]) if goal["wheelhouse"] else FromIndex(tools)
+        self._installer: Installer = (
+            FromWheelhouse(goal["wheelhouse"]) if goal["wheelhouse"] else FromIndex(tools, bundled(wheels_folder(goal)))
+        )
         is_venv = not (goal["adopted"] or goal["conda"])
         self._python = provide_python(goal["python_version"], tools) if is_venv else None
 

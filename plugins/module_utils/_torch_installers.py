@@ -9,10 +9,20 @@ from ._errors import HostError
 from ._process import run_program
 from ._python_tools import must_run, provide_uv, uv
 from ._read_torch import PROMPT, wheelhouse_folder
+from ._route import short_key
+
+
+def wheels_folder(goal: Mapping[str, Any]) -> str:
+    """In a bundle each environment has its own, since two builds of torch may both meet a requirement."""
+    parts = [goal["describes"], goal["python_version"], sorted([*goal["torch_requirements"], *goal["requirements"]])]
+    return f"wheels/{short_key(parts)}"
 
 
 class FromIndex:
-    def __init__(self, tools: Mapping[str, Any]) -> None:
+    """`wheels` is a folder that stands in for every index."""
+
+    def __init__(self, tools: Mapping[str, Any], wheels: Optional[str] = None) -> None:
+        self._source = ("--no-index", "--find-links", wheels) if wheels else ()
         provide_uv(tools)
 
     def make(self, python: str, path: str) -> None:
@@ -29,7 +39,7 @@ class FromIndex:
                 os.unlink(path + "/.lock")
 
     def install(self, path: str, index: Optional[str], requirements: Sequence[str], *flags: str) -> None:
-        self._pip("install", path, index, requirements, *flags)
+        self._pip("install", path, index, requirements, *flags, *self._source)
 
     def uninstall(self, path: str, names: Sequence[str]) -> None:
         self._pip("uninstall", path, None, names)

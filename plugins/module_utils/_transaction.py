@@ -25,13 +25,14 @@ All of its options may be left out:
     forbidden         a pattern of packages that must not be added
     hold              true holds the driver's set, false lets go of it, and a list holds those packages
     environment       for the package manager and its scripts
+    meanwhile         what the later steps need, to download while this one installs
     lock_wait         seconds to wait for someone else's lock
 """
 
 import contextlib
 import os
 import re
-from typing import Any, Dict, Iterator, List, Mapping, Optional, Sequence, Set, Tuple
+from typing import Any, Callable, Dict, Iterator, List, Mapping, Optional, Sequence, Set, Tuple
 
 from ._apt import Apt
 from ._dnf import Dnf
@@ -39,8 +40,8 @@ from ._download import download
 from ._errors import HostError
 from ._guard import is_of, unplanned
 from ._machine import Machine
-from ._manager import LOCK_SECONDS, Change, Manager, Request, natural
-from ._package_names import driver_release, driver_set, is_helper, starts_with
+from ._manager import LOCK_SECONDS, Change, Manager, Request
+from ._package_names import driver_release, driver_set, is_helper, natural, starts_with
 from ._read_kernel import tell_build_logs
 from ._read_system import package_manager
 from ._runfile import fetch_runfile, uninstall_toolkit
@@ -166,6 +167,10 @@ class Transaction:
             wanted = {**wanted, **new}
         return wanted
 
+    def wanted(self) -> Wanted:
+        options = self._options
+        return self._with_components(self._resolve(options.get("packages", ()), options.get("optional", ())))
+
     def _strays(self, changes: Sequence[Change]) -> List[str]:
         """Packages that would end up at another driver's version."""
         after = {**self.before, **{change.package: change.new or "" for change in changes}}
@@ -242,7 +247,7 @@ class Transaction:
             manager.keep(options["keep"])
         if isinstance(manager, Apt) and options.get("placeholder"):
             self.changed |= manager.install_placeholder(**options["placeholder"])
-        wanted = self._with_components(self._resolve(options.get("packages", ()), options.get("optional", ())))
+        wanted = self.wanted()
         if options.get("mend"):
             self.carry_out(Request(wanted, mend=True))
         if options.get("reinstall"):
@@ -303,7 +308,9 @@ class Transaction:
         }
 
 
-def apply_transaction(machine: Machine, options: Options) -> Dict[str, Any]:
+def apply_transaction(
+    machine: Machine, options: Options, when_fetched: Optional[Callable[[Transaction, Request], None]] = None
+) -> Dict[str, Any]:
     transaction = Transaction(machine, options)
     with contextlib.closing(transaction.manager), transaction.undone_on_failure():
         request = transaction.prepare()
@@ -311,6 +318,8 @@ def apply_transaction(machine: Machine, options: Options) -> Dict[str, Any]:
             fetch_runfile(machine, options["download_first"])
         if request.install or request.remove:
             request, changes = transaction.fetch(request)
+            if when_fetched:
+                when_fetched(transaction, request)
             if options.get("gives_way"):
                 uninstall_toolkit(machine, options["gives_way"])
             if options.get("remove_first") and request.remove:

@@ -8,6 +8,7 @@ from typing import Dict, List, Mapping, Optional, Sequence
 from ._errors import HostError
 from ._manager import Change, Request
 from ._process import Outcome
+from ._route import past_the_cache
 from ._rpm import Rpm
 
 # Reboot needed, restart needed, and a repository was skipped.
@@ -39,7 +40,11 @@ class Zypper(Rpm):
 
     def _zypper(self, *arguments: str) -> Outcome:
         self.wait_for_lock()
-        outcome = self.run("zypper", "--non-interactive", *arguments)
+        options = ["--non-interactive"]
+        options += ["--cache-dir", self.store + "/cache"] if self.store else []
+        options += ["--no-refresh"] if self.is_offline and "--no-refresh" not in arguments else []
+        options += ["--reposd-dir", f"{self.store}/sources"] if self.is_offline else []
+        outcome = self.machine.run(["zypper", *options, *arguments], None, {**self._environment, **past_the_cache()})
         return outcome._replace(rc=0) if outcome.rc in HARMLESS else outcome
 
     def admit_vendor_drivers(self, admitted: Optional[bool]) -> bool:
@@ -47,6 +52,8 @@ class Zypper(Rpm):
         return self._set_vendor_option("priority", admitted, "99", "120")
 
     def refresh(self) -> Optional[str]:
+        if self.is_offline:
+            return None
         outcome = self._zypper("refresh")
         return outcome.tail() if outcome.rc != 0 else None
 

@@ -9,6 +9,7 @@ version_added: 0.1.0
 author: gpulab.cuda developers (!UNKNOWN)
 description:
   - Private to the collection's roles; it may change in any release. It runs on the controller.
+  - It reads what the roles' tasks have registered.
 options:
   folder:
     description: The report folder.
@@ -16,30 +17,16 @@ options:
   fail_on:
     description: The statuses that fail the run.
     type: raw
-  described:
-    description: A described host's facts.
-    type: raw
-  observed:
-    description: How the last observation ended.
-    type: raw
-  first_plan:
-    description: The plan that was acted on.
-    type: raw
-  plan:
-    description: The last plan.
-    type: raw
-  proof:
-    description: The result of M(gpulab.cuda.cuda_verify).
-    type: raw
-  failure:
-    description: The C(task) that failed, and its C(result).
-    type: raw
+  interrupted:
+    description: Whether to write the record that stands if the run ends now.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
 - name: Record the host
   gpulab.cuda.host_report:
-    plan: "{{ gpu_plan_result['plan'] }}"
+    fail_on: [failed]
 """
 
 RETURN = r"""

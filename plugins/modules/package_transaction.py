@@ -32,16 +32,26 @@ installed:
   elements: str
 """
 
+import contextlib
+from typing import Any, Dict
+
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._errors import run_exclusively
 from ..module_utils._machine import Machine
+from ..module_utils._meanwhile import Meanwhile
 from ..module_utils._transaction import apply_transaction
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec={"transaction": {"type": "dict", "required": True}})
-    run_exclusively(module, lambda: apply_transaction(Machine(), module.params["transaction"]))
+    options = module.params["transaction"]
+
+    def work() -> Dict[str, Any]:
+        with contextlib.closing(Meanwhile(options.get("meanwhile"))) as meanwhile:
+            return apply_transaction(Machine(), options, meanwhile.begin)
+
+    run_exclusively(module, work)
 
 
 if __name__ == "__main__":

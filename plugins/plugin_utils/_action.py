@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +46,10 @@ class Action(ActionBase):  # type: ignore[misc]
 
     def act(self, arguments: Arguments, variables: Variables) -> Result:
         raise NotImplementedError
+
+    def reader(self, variables: Variables) -> Callable[[str], Any]:
+        """Reads a variable as a task's template would, and gives None for one that is not set."""
+        return lambda name: plain_data(self._templar.template(variables[name])) if name in variables else None
 
     def run(self, tmp: None = None, task_vars: Variables | None = None) -> Result:
         super().run(tmp, task_vars)

@@ -33,10 +33,16 @@ def facts_of(described: Any, variables: Variables) -> Any:
     return plain_data((variables.get("ansible_facts") or {}).get("gpu") or {})
 
 
+def request_of(variables: Variables) -> Arguments:
+    """Empty where the host's wishes could not be gathered."""
+    request: Arguments = plain_data((variables.get("__gpu_observed") or {}).get("request") or {})
+    return request
+
+
 def site_catalog(variables: Variables) -> Any:
     """The rows that the host was planned with. Rows that are no YAML have failed that plan."""
     with contextlib.suppress(InputError):
-        return _from_text(plain_data((variables.get("__gpu_request") or {}).get("catalog")), "catalog")
+        return _from_text(request_of(variables).get("catalog"), "catalog")
     return None
 
 

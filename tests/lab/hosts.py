@@ -39,7 +39,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def start_host(folder, lower, owner):
+def start_host(folder, lower, owner, shares_downloads):
     """The host's name gives its cards: `k80`, or `k80-anything` for a second one."""
     cards = CARDS[folder.name.split("-")[0]]
     port = free_port()
@@ -52,7 +52,7 @@ def start_host(folder, lower, owner):
     write(etc / "ssh/sshd_config.d/listen.conf", f"ListenAddress 127.0.0.1:{port}\n")
     write(
         folder / "host.json",
-        json.dumps({"lower": str(lower), "owner": owner, "port": port, "real": STAND_IN not in lower.name}),
+        json.dumps({"lower": str(lower), "owner": owner, "port": port, "real": shares_downloads}),
     )
     with open(folder.with_suffix(".log"), "w") as log:
         supervisor = subprocess.Popen(
@@ -101,14 +101,20 @@ def inventory(ports, variables):
     }
 
 
-def up(lab, names, owner, suite="bookworm"):
-    """Boots fresh hosts that live no longer than the process `owner`, and returns their inventory file."""
+def up(lab, names, owner, suite="bookworm", cold=False):
+    """Boots fresh hosts that live no longer than the process `owner`, and returns their inventory file.
+
+    Real hosts start with what earlier ones have downloaded, unless they are `cold`.
+    """
     down(lab)
     folder, others = lab_folder(lab), [name for name in names if stand_ins.system_of(name)]
     url, variables = stand_ins.serve(folder / "site", free_port(), owner) if others else (None, {})
     first_commands = {name: stand_ins.dress(name, folder / name / "upper", url) for name in others}
     ports = {
-        name: start_host(folder / name, ensure_root(STAND_IN if name in others else suite), owner) for name in names
+        name: start_host(
+            folder / name, ensure_root(STAND_IN if name in others else suite), owner, not cold and name not in others
+        )
+        for name in names
     }
     for name, port in ports.items():
         wait_for_ssh(folder / name, port)
@@ -116,6 +122,28 @@ def up(lab, names, owner, suite="bookworm"):
         list(pool.map(lambda name: run(*ssh_command(ports[name]), f"sudo sh -c '{first_commands[name]}'"), others))
     write(folder / "inventory.json", json.dumps(inventory(ports, variables), indent=2))
     return folder / "inventory.json"
+
+
+def add_clones(lab, name, count):
+    """More hosts that start as that one is now. Returns the inventory of the clones alone."""
+    folder = lab_folder(lab)
+    settings = json.loads((folder / name / "host.json").read_text())
+    run(*ssh_command(settings["port"]), "sync")
+    run("cp", "-al", folder / name / "upper", folder / "snapshot")
+    lower = f"{folder / 'snapshot'}:{settings['lower']}"
+    ports = {}
+    for clone in (f"{name}-{number}" for number in range(1, count + 1)):
+        ports[clone] = start_host(folder / clone, lower, settings["owner"], shares_downloads=False)
+        wait_for_ssh(folder / clone, ports[clone])
+    write(folder / "clones.json", json.dumps(inventory(ports, {}), indent=2))
+    return folder / "clones.json"
+
+
+def cut_network(port):
+    script = Path(__file__).with_name("cut_network.sh").read_bytes()
+    subprocess.run([*ssh_command(port), f"sudo sh -s {port}"], input=script, capture_output=True, check=False)
+    if run(*ssh_command(port), "readlink /proc/self/ns/net").strip() == os.readlink("/proc/self/ns/net"):
+        raise SystemExit("lab: the host still has its network")
 
 
 def stop_supervisor(folder):
@@ -139,8 +167,8 @@ def down(lab):
 
 
 @contextlib.contextmanager
-def running(lab, names, suite="bookworm"):
+def running(lab, names, suite="bookworm", cold=False):
     try:
-        yield up(lab, names, os.getpid(), suite)
+        yield up(lab, names, os.getpid(), suite, cold)
     finally:
         down(lab)

@@ -30,7 +30,7 @@ def test_a_misspelt_variable_gets_the_right_name(typed, meant):
 
 def test_our_variables_and_a_sites_own_get_no_warning():
     own = ["gpu_count", "gpu_type", "torch_home", "cuda_home", "docker_version", "conda_version", "slurm_version"]
-    left_behind = ["gpu_report", "gpu_report_result", "gpu_plan_result", "__gpu_request", "gpu_survey_torch_version"]
+    left_behind = ["gpu_report", "gpu_report_result", "gpu_plan_result", "__gpu_observed", "gpu_survey_torch_version"]
     assert list(misspelt_variables([*our_variables(), *own, *left_behind])) == []
 
 

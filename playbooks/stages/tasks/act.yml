@@ -1,6 +1,11 @@
 ---
 - name: Carry out the plan
   block:
+    - name: Prepare the downloads
+      ansible.builtin.import_role:
+        name: gpulab.cuda.gpu_plan
+        tasks_from: route.yml
+
     - name: Claim the host for this run
       gpulab.cuda.host_claim:
         claim: "{{ gpu_plan_result['plan']['claim'] }}"

@@ -6,11 +6,7 @@
 - name: Report the host as interrupted until the run ends
   gpulab.cuda.host_report:
     folder: "{{ gpu_report_dir | default(none) }}"
-    first_plan: "{{ __gpu_first_plan }}"
-    failure:
-      task: Interrupted
-      result:
-        msg: the run ended while it changed this host. Run it again.
+    interrupted: true
 
 - name: Set up the driver
   ansible.builtin.include_role:

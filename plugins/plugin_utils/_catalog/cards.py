@@ -51,7 +51,7 @@ def _spellings(name: str) -> list[str]:
 
 
 @functools.lru_cache(maxsize=4)
-def _names(catalog: Catalog) -> list[tuple[str, str, Chip]]:
+def card_names(catalog: Catalog) -> list[tuple[str, str, Chip]]:
     products = [(row.name, catalog.chips[row.chip]) for row in catalog.cards.values()]
     products += [(chip.products, chip) for chip in catalog.chips.values()]
     return [
@@ -62,7 +62,7 @@ def _names(catalog: Catalog) -> list[tuple[str, str, Chip]]:
 def _named(typed: Tokens, catalog: Catalog) -> list[tuple[str, Chip]]:
     wanted = f" {' '.join(typed)} "
     found = [
-        (words.split(wanted, 1)[1].split(), name, chip) for words, name, chip in _names(catalog) if wanted in words
+        (words.split(wanted, 1)[1].split(), name, chip) for words, name, chip in card_names(catalog) if wanted in words
     ]
     if any(not rest for rest, _name, _chip in found):
         found = [entry for entry in found if not entry[0] or entry[0][0] in GENERATION_WORDS]
@@ -74,7 +74,7 @@ def _by_name(typed: str, catalog: Catalog) -> Card:
     for spelling in (typed, PACKAGING.sub(" ", typed.lower())):
         found = found or (_named(_tokens(spelling), catalog) if _tokens(spelling) else [])
     if not found:
-        plain = {words.strip(): name for words, name, _chip in _names(catalog)}
+        plain = {words.strip(): name for words, name, _chip in card_names(catalog)}
         near = [plain[words] for words in closest(" ".join(_tokens(typed)), plain)]
         hint = f"The nearest names are {listing(near)}. " if near else ""
         raise InputError(f"No NVIDIA card is called {typed!r}. {hint}Give its pci_id or compute_capability instead.")

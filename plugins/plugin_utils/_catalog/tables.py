@@ -77,6 +77,12 @@ class Catalog:
     def __init__(self, site: Mapping[str, list[Any]] | None = None) -> None:
         self._site = site or {}
 
+    def load(self) -> None:
+        """Every table now, instead of each when first used."""
+        for name, member in vars(Catalog).items():
+            if isinstance(member, functools.cached_property):
+                getattr(self, name)
+
     def _rows(self, name: str) -> list[Any]:
         rows = [*shipped_rows(name), *self._site.get(name, ())]
         by_key = {tuple(getattr(row, column) for column in TABLES[name].key): row for row in rows}

@@ -130,6 +130,14 @@ argument_specs:
         description: "Names that are reached without gpu_proxy."
         type: raw
         default: ""
+      gpu_cache:
+        description: The inventory host that cache.yml has made the lab's download cache.
+        type: raw
+        default: ""
+      gpu_bundle:
+        description: A folder on the controller. bundle.yml gathers into it, and site.yml then downloads nothing.
+        type: raw
+        default: ""
       gpu_keys:
         description: "Fingerprints of a mirror that signs with its own key, under nvidia, nvidia_container or docker."
         type: raw

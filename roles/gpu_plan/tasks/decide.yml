@@ -1,7 +1,7 @@
 ---
 - name: Work out the stack that fits
   gpulab.cuda.cuda_matrix:
-    request: "{{ __gpu_request }}"
+    request: "{{ __gpu_observed['request'] }}"
     uniform: "{{ __gpu_uniform['stacks'][inventory_hostname] | default({}) }}"
     done: "{{ __gpu_done }}"
     held: "{{ __gpu_held }}"
@@ -11,4 +11,4 @@
   # Where a report follows, a conflict is a status.
   failed_when: >-
     gpu_plan_result['plan'] is undefined
-    or not (gpu_plan_result['plan']['feasible'] or __gpu_will_report)
+    or not (gpu_plan_result['plan']['feasible'] or __gpu_orchestrated is defined or __gpu_reporting is defined)

@@ -35,7 +35,7 @@
         level: "{{ gpu_verify_level | default('') }}"
         facts: "{{ ansible_facts['gpu'] }}"
         plan: "{{ __nvidia_driver_change['proof'] }}"
-        catalog: "{{ __gpu_request['catalog'] }}"
+        catalog: "{{ __gpu_observed['request']['catalog'] }}"
       when:
         - __nvidia_driver_change['rollout']
         - "'reboot' not in gpu_plan_result['plan']['steps'] | map(attribute='action')"

@@ -41,5 +41,7 @@ gpu_keys: {}
 gpu_checksums: {}
 gpu_proxy: ""
 gpu_no_proxy: ""
+gpu_cache: ""
+gpu_bundle: ""
 gpu_package_lock_wait: 600
 gpu_busy_wait: 0

@@ -5,4 +5,4 @@
     user: "{{ gpu_verify_user | default(omit) }}"
     facts: "{{ ansible_facts['gpu'] }}"
     plan: "{{ __nvidia_driver_step['plan'] }}"
-    catalog: "{{ __gpu_request['catalog'] }}"
+    catalog: "{{ __gpu_observed['request']['catalog'] }}"

@@ -1,0 +1,3 @@
+---
+- name: Run the bundle playbook of this checkout
+  ansible.builtin.import_playbook: playbooks/bundle.yml

@@ -1,0 +1,3 @@
+---
+- name: Run the cache playbook of this checkout
+  ansible.builtin.import_playbook: playbooks/cache.yml

@@ -1,0 +1,101 @@
+"""The controller's half of bundle_gather: works out what is needed, and keeps what the host has downloaded."""
+
+import contextlib
+import datetime
+import fcntl
+import json
+import os
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from ansible.errors import AnsibleConnectionFailure
+from ansible.utils.display import Display
+
+from ..module_utils._errors import HostError
+from ..module_utils._machine import require_space, write_atomically
+from ..module_utils._route import short_key
+from ..plugin_utils._action import Arguments, Result, Variables, controller_path, plain_data
+from ..plugin_utils._downloads import manifest as bundle
+from ..plugin_utils._downloads.bare import bare_plan
+from ..plugin_utils._downloads.needs import Needs, needs_of
+from ..plugin_utils._downloads.route import RouteAction
+from ..plugin_utils._errors import InputError
+from ..plugin_utils._fleet.lock import lock_entry
+from ..plugin_utils._report.text import printable
+from ..plugin_utils._request import complete, request_of
+from ..plugin_utils._solver.library_options import text_of
+
+
+@contextlib.contextmanager
+def _turn(path: Path) -> Iterator[None]:
+    """Of alike hosts the first gathers, and the others then find its manifest."""
+    (path.parent / "files").mkdir(parents=True, exist_ok=True)
+    with open(path.with_name(f".{path.stem}.lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _is_whole(path: Path) -> bool:
+    with contextlib.suppress(InputError, OSError):
+        return not any(bundle.faults(path.parent, bundle.read_manifest(path)))
+    return False
+
+
+class ActionModule(RouteAction):
+    def act(self, arguments: Arguments, variables: Variables) -> Result:
+        name, plan = variables["inventory_hostname"], plain_data(variables["gpu_plan_result"]["plan"])
+        request = complete(request_of(variables), variables)
+        facts = request["host"]
+        if variables["__gpu_observed"]["windows"] or "managed" not in facts:
+            Display().warning(printable(f"{name} is left out of the bundle: it is only described, or runs Windows."))
+            return {}
+        uniform = plain_data(variables["__gpu_uniform"].get("stacks", {}).get(name))
+        bare = bare_plan({**request, "uniform": uniform}, plan)
+        needs, system = needs_of(bare["work"]), bundle.system_of(facts)
+        folder = controller_path(text_of(self.reader(variables)("gpu_bundle"), "gpu_bundle") or bundle.DEFAULT_FOLDER)
+        path = folder / f"{bundle.name_of(system)}-{short_key(needs)}.json"
+        if not any(needs.values()) or self._task.check_mode:
+            return {"changed": any(needs.values()) and not _is_whole(path)}
+        with _turn(path):
+            is_new = not _is_whole(path)
+            if is_new:
+                about = {"system": system, "kernels": bundle.kernels_of(facts), "stack": lock_entry(bare)}
+                files = self._gather(folder, needs, system, variables)
+                now = datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+                manifest = {"format": bundle.FORMAT, "gathered_at": now, **about, "files": files}
+                write_atomically(str(path), json.dumps(manifest, indent=1) + "\n")
+        sizes = {file["sha256"]: file["size"] for file in bundle.read_manifest(path)["files"].values()}
+        Display().display(
+            printable(f"{name}: {len(sizes)} files, {sum(sizes.values()) / 1e6:,.0f} MB, listed in {path}")
+        )
+        return {"changed": is_new, "manifest": str(path)}
+
+    def _gather(self, folder: Path, needs: Needs, system: Result, variables: Variables) -> Result:
+        try:
+            self.add_environment(self.proxies(variables) | self.through_cache(variables))
+            options = {"needs": needs, "system": system, "reader": self.login_user()}
+            gathered = plain_data(self.call("bundle_gather", options, variables))
+            try:
+                for name, file in gathered["files"].items():
+                    self._keep(f"{gathered['folder']}/{name}", bundle.stored_path(folder, name, file), file)
+            finally:
+                self._low_level_execute_command(f"rm -rf {shlex.quote(gathered['folder'])}")
+        except (AnsibleConnectionFailure, HostError) as error:
+            # The play ignores unreachable hosts, and would pass over this one.
+            raise InputError(f"Nothing was gathered: {error}") from error
+        return dict(gathered["files"])
+
+    def _keep(self, source: str, path: Path, file: Result) -> None:
+        if not bundle.fault_of(path, file):
+            return
+        require_space(str(path), file["size"], path.name)
+        partial = path.with_name(f".{os.getpid()}.partial")
+        try:
+            self._connection.fetch_file(source, str(partial))
+            if bundle.fault_of(partial, file):
+                raise InputError(f"{source} was damaged on its way to the controller. Run again.")
+            partial.chmod(0o644)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)

@@ -1,0 +1,16 @@
+"""The controller's half of cache_server: reads the role's variables."""
+
+from ..plugin_utils._action import Arguments, Result, Variables
+from ..plugin_utils._downloads.cache_settings import read_cache_settings
+from ..plugin_utils._downloads.route import RouteAction
+
+
+class ActionModule(RouteAction):
+    def act(self, arguments: Arguments, variables: Variables) -> Result:
+        read = self.reader(variables)
+        typed = {name: read(f"gpu_cache_{name}") for name in ("address", "port", "listen", "clients", "dir", "size")}
+        typed["address"] = typed["address"] or read("ansible_host") or variables["inventory_hostname"]
+        settings = read_cache_settings({**typed, "proxy": read("gpu_proxy"), "no_proxy": read("gpu_no_proxy")})
+        self.add_environment(self.proxies(variables))
+        login = (settings["parent"] or {}).pop("login", None) or None
+        return self.call("cache_server", {"settings": settings, "proxy_login": login}, variables)

@@ -1,0 +1,42 @@
+"""The controller's half of download_route: chooses the route, and checks and sends a bundle."""
+
+from pathlib import Path
+
+from ansible.utils.display import Display
+
+from ..module_utils import _paths
+from ..module_utils._route import BUNDLE
+from ..plugin_utils._action import Arguments, Result, Variables, controller_path, plain_data
+from ..plugin_utils._downloads.manifest import choose_manifest, require_whole, stored_path
+from ..plugin_utils._downloads.needs import needs_of
+from ..plugin_utils._downloads.route import RouteAction
+from ..plugin_utils._request import facts_of
+from ..plugin_utils._solver.library_options import text_of
+from ..plugin_utils._windows.connection import is_windows
+
+
+class ActionModule(RouteAction):
+    def act(self, arguments: Arguments, variables: Variables) -> Result:
+        plan, environment = plain_data(variables["gpu_plan_result"]["plan"]), self.proxies(variables)
+        bundle = text_of(self.reader(variables)("gpu_bundle"), "gpu_bundle")
+        if is_windows(self):
+            if bundle:
+                Display().warning("No bundle covers Windows hosts. Give them gpu_windows_downloads.")
+        elif "nvidia_driver" in plan["work"] or any(needs_of(plan["work"]).values()) or "torch" in plan["work"]:
+            environment |= (
+                self._send(controller_path(bundle), plan, variables) if bundle else self.through_cache(variables)
+            )
+        return {"environment": environment}
+
+    def _send(self, folder: Path, plan: Result, variables: Variables) -> dict[str, str]:
+        manifest = choose_manifest(folder, facts_of(None, variables), plan)
+        require_whole(folder, manifest)
+        files = manifest["files"]
+        asked = {"files": files, "sender": self.login_user()}
+        expected = self.call("download_route", {"step": "expect", "given": asked}, variables)
+        paths = {file["sha256"]: stored_path(folder, name, file) for name, file in files.items()}
+        for checksum in expected["lacking"]:
+            self._connection.put_file(str(paths[checksum]), f"{expected['incoming']}/{checksum}")
+        sent = {"files": files, "incoming": expected["incoming"], "needs": needs_of(plan["work"])}
+        self.call("download_route", {"step": "receive", "given": sent}, variables)
+        return {BUNDLE: _paths.BUNDLE}

@@ -1,0 +1,44 @@
+"""observe_host gathers a host's wishes on the controller, and then runs gpu_facts."""
+
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+
+from ..plugin_utils._action import Action, Arguments, Result, Variables, plain_data
+from ..plugin_utils._catalog.cards import card_names
+from ..plugin_utils._catalog.tables import SHIPPED
+from ..plugin_utils._errors import InputError
+from ..plugin_utils._observe import observe
+from ..plugin_utils._solver.library_options import structured
+from ..plugin_utils._variables import read_request
+from ..plugin_utils._windows.connection import is_windows
+
+# Ansible imports this file before it forks a worker for each host and task, so they all inherit the tables.
+SHIPPED.load()
+card_names(SHIPPED)
+
+
+class ActionModule(Action):
+    OPTIONS = ("again",)
+    _requires_connection = True
+
+    def act(self, arguments: Arguments, variables: Variables) -> Result:
+        read = self.reader(variables)
+        earlier = variables["__gpu_observed"] if arguments.get("again") else {}
+        request = plain_data(earlier.get("request")) or read_request(read)
+        group = str(read("gpu_uniform_group") or "").strip()
+        wishes = {"request": request, "uniform_group": group, "windows": is_windows(self)}
+        if request["host"]:
+            return wishes
+        # The report needs the wishes also of a host that fails here.
+        try:
+            options = {
+                "torch_path": request["torch_path"],
+                "torch_environments": structured(request["options"]["torch_environments"], "torch_environments"),
+                "torch_wheelhouse": request["options"]["torch_wheelhouse"],
+                "idle_command": read("gpu_idle_command"),
+                "catalog": request["catalog"],
+            }
+            return {**wishes, **observe(self, options, variables)}
+        except AnsibleConnectionFailure as error:
+            return {**wishes, "unreachable": True, "msg": str(error)}
+        except (AnsibleError, InputError) as error:
+            return {**wishes, "failed": True, "msg": str(error)}

@@ -1,0 +1,126 @@
+"""Private: a bundle on the controller: files named by their checksums, and a manifest for each kind of host."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from ...module_utils._guard import is_of
+from ...module_utils._machine import file_digest
+from .._errors import InputError, listing
+from .._fleet.lock import lock_entry
+from .bare import PINS, new_parts
+
+FORMAT = 1
+DEFAULT_FOLDER = "gpu-bundle"
+MAX_BYTES = 10 << 20
+SHAPE = {"system": dict, "kernels": list, "stack": dict, "files": dict}
+AGAIN = "Copy the bundle again, or gather it again with bundle.yml. Nothing was changed."
+
+Data = Mapping[str, Any]
+
+
+def system_of(facts: Data) -> dict[str, str]:
+    return {"id": facts["os"]["id"], "version": facts["os"]["version"], "arch": facts["arch"]}
+
+
+def kernels_of(facts: Data) -> list[str]:
+    return [kernel["release"] for kernel in facts["managed"]["kernels"]]
+
+
+def name_of(system: Data) -> str:
+    return re.sub(r"[^\w.-]", "_", "{id}-{version}-{arch}".format(**system))
+
+
+def stored_path(folder: Path, name: str, file: Data) -> Path:
+    """Its name suits any disk that a bundle may travel on, and kinds of host share it."""
+    readable = re.sub(r"[^\w.+-]", "_", posixpath.basename(name))[-120:]
+    return folder / "files" / f"{file['sha256'][:16]}-{readable}"
+
+
+def _is_file_entry(name: str, file: Any) -> bool:
+    is_inside = not {"", ".", ".."} & set(name.split("/"))
+    has_checksum = isinstance(file, dict) and re.fullmatch("[0-9a-f]{64}", str(file.get("sha256")))
+    return bool(is_inside and has_checksum and isinstance(file.get("size"), int))
+
+
+def read_manifest(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"The manifest {path} is larger than the limit of 10 MB. {AGAIN}")
+    try:
+        manifest = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"The manifest {path} is damaged: {error}. {AGAIN}") from error
+    if isinstance(manifest, dict) and manifest.get("format", FORMAT) != FORMAT:
+        raise InputError(
+            f"The manifest {path} has format {manifest['format']}, and this release reads {FORMAT}. "
+            "Upgrade the collection."
+        )
+    has_shape = isinstance(manifest, dict) and all(isinstance(manifest.get(key), kind) for key, kind in SHAPE.items())
+    if not has_shape or not all(_is_file_entry(*item) for item in manifest["files"].items()):
+        raise InputError(f"{path} is no bundle's manifest, or has been edited. {AGAIN}")
+    return dict(manifest)
+
+
+def fault_of(path: Path, file: Data) -> str | None:
+    if not path.is_file():
+        return "is missing"
+    return None if path.stat().st_size == file["size"] and file_digest(str(path)) == file["sha256"] else "was altered"
+
+
+def faults(folder: Path, manifest: Data) -> Iterator[str]:
+    paths = {stored_path(folder, name, file): file for name, file in manifest["files"].items()}
+    return (f"{path.relative_to(folder)} {fault}" for path, file in paths.items() if (fault := fault_of(path, file)))
+
+
+def require_whole(folder: Path, manifest: Data) -> None:
+    if found := list(faults(folder, manifest)):
+        more = [f"{len(found) - 3} more files are missing or altered"] * (len(found) > 3)
+        raise InputError(f"In the bundle {folder}, {listing([*found[:3], *more])}. {AGAIN}")
+
+
+def _versions(entry: Data, part: str) -> list[str]:
+    value = entry.get(part, "none")
+    return [str(one) for one in (value if isinstance(value, list) else [value])]
+
+
+def _has(stack: Data, wanted: Data, part: str) -> bool:
+    """A driver may be known by its branch alone. The host's rehearsal settles the rest."""
+    held = _versions(stack, part)
+    return all(one == "none" or any(is_of(one, other) for other in held) for one in _versions(wanted, part))
+
+
+def _tell(entry: Data) -> str:
+    return ", ".join(f"{part} {' and '.join(_versions(entry, part))}" for part in PINS)
+
+
+def choose_manifest(folder: Path, facts: Data, plan: Data) -> dict[str, Any]:
+    """Of those that have the plan's new versions, the most alike, and then the latest."""
+    if not folder.is_dir():
+        raise InputError(f"gpu_bundle is {folder}, which is no folder on the controller. Gather one with bundle.yml.")
+    system, wanted = name_of(system_of(facts)), lock_entry(plan)
+    manifests = [read_manifest(path) for path in sorted(folder.glob(f"{system}-*.json"))]
+    if not manifests:
+        others = sorted({path.stem.rpartition("-")[0] for path in folder.glob("*-*.json")})
+        raise InputError(
+            f"The bundle {folder} has nothing for {system}{f', only for {listing(others)}' if others else ''}. "
+            "Run bundle.yml for this host, or for one like it."
+        )
+    parts = new_parts(plan) & PINS.keys()
+    fitting = [one for one in manifests if all(_has(one["stack"], wanted, part) for part in parts)]
+    if not fitting:
+        raise InputError(
+            f"The plan has {_tell(wanted)}, and the bundle {folder} has "
+            f"{'; or '.join(dict.fromkeys(_tell(one['stack']) for one in manifests))}. "
+            "Use the wishes or the lock file that it was gathered with, or run bundle.yml again. Nothing was changed."
+        )
+
+    def likeness(manifest: Data) -> tuple[bool, int, str]:
+        agreeing = sum(manifest["stack"].get(key) == value for key, value in wanted.items())
+        return set(kernels_of(facts)) <= set(manifest["kernels"]), agreeing, str(manifest.get("gathered_at"))
+
+    return max(fitting, key=likeness)

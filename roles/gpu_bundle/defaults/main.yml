@@ -1,0 +1,2 @@
+---
+gpu_bundle_gatherer: ""

@@ -1,0 +1,3 @@
+---
+- name: Set Squid up
+  gpulab.cuda.cache_server:
