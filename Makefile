@@ -54,9 +54,11 @@ test-full: test publishable  ## test and publishable, then the slow runs
 test-windows: .venv-dev/ready  ## run the scenario on real Windows hosts, and purge them: INVENTORY=FILE
 	INVENTORY="$(INVENTORY)" $(DEV)/pytest -s tests/on_windows
 
-bench: .venv-dev/ready  ## run every benchmark
-	@set -e; for script in tests/benchmarks/*.py; do \
-		echo "$$script"; PYTHONPATH=collections:tests $(DEV)/python "$$script" </dev/null; \
+bench: .venv-dev/ready  ## run the benchmarks, or some: ONLY="solver fleet"; converge and cache need root
+	@set -e; for name in $(or $(ONLY),solver cudnn_merge report fleet converge cache); do \
+		echo "$$name"; as=; \
+		case $$name in converge|cache) as="$(SUDO)"; $$as tools/setup.sh lab;; esac; \
+		$$as env PYTHONPATH=collections:tests $(DEV)/python tests/benchmarks/$$name.py </dev/null; \
 	done
 
 docs: .venv/ready  ## write the pages that are generated from the catalog and the argument specs

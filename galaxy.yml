@@ -1,7 +1,7 @@
 ---
 namespace: gpulab
 name: cuda
-version: 0.2.0
+version: 0.3.0
 readme: README.md
 authors:
   - gpulab.cuda developers
@@ -19,6 +19,7 @@ build_ignore:
   - awx
   - changelogs/config.yaml
   - collections
+  - gpu-bundle
   - gpu-report
   - Makefile
   - molecule

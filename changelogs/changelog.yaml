@@ -33,3 +33,17 @@ releases:
           ``torch_packages`` asks for more. The old one stays as ``<path>.gpulab-previous``.
       bugfixes:
         - A host that dropped out of a run is no longer shown with the status of an earlier run.
+  0.3.0:
+    release_date: "2026-12-25"
+    changes:
+      release_summary: Faster runs, a download cache for the lab, and hosts with no network.
+      major_changes:
+        - The playbook ``cache.yml`` and the role ``gpu_cache`` set up a cache, which ``gpu_cache`` makes hosts use.
+        - The playbook ``bundle.yml`` and the role ``gpu_bundle`` gather a bundle, which ``gpu_bundle`` makes hosts install
+          from.
+      minor_changes:
+        - A run that changes nothing has fewer and cheaper tasks. The first one after the upgrade runs the checks again.
+        - On a fresh host, the toolkit, cuDNN and torch are downloaded while the driver's module is built.
+        - A cuDNN archive whose download breaks off is resumed.
+        - The checkout's ``ansible.cfg`` keeps SSH connections alive through a long build.
+        - "``make bench`` also measures whole runs, two of them on lab hosts, which need root. ``ONLY`` chooses among them."

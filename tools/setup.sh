@@ -53,7 +53,7 @@ install_missing() {
 }
 
 lab() {
-    install_missing mmdebstrap systemd-container debian-archive-keyring openssh-client ca-certificates gcc libc6-dev git
+    install_missing mmdebstrap systemd-container debian-archive-keyring openssh-client ca-certificates gcc libc6-dev git openssl
 }
 
 integration() {

@@ -52,6 +52,8 @@ def variables() -> str:
         "gpu_plan",
         "gpu_verify",
         "gpu_report",
+        "gpu_cache",
+        "gpu_bundle",
     ):
         spec = yaml.safe_load((CHECKOUT / f"roles/{role}/meta/argument_specs.yml").read_text())["argument_specs"][
             "main"

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from lab.driving import bound_drivers, cudnn_of_a_students_program, install_collection, is_untouched
+from lab.driving import bound_drivers, cudnn_of_a_students_program, install_collection, is_untouched, module_calls
 
 EXPECTED = {"k80": "converged", "nocard": "no_gpu", "rtx5090": "conflict"}
 INSTALL_CHECKS = ["kernel_module", "nvcc", "cudnn", "login_shell", "torch"]
@@ -19,12 +19,6 @@ MANAGED_FILES = """
 @pytest.fixture
 def k80(lab):
     return lab.host("k80")
-
-
-def module_calls(host):
-    return int(
-        host.check_output("journalctl --sync; journalctl -q -g '^Invoked with' -o cat | grep -c '^Invoked' || true")
-    )
 
 
 def test_driver_470_is_built_and_bound_after_a_reboot(k80):

@@ -9,7 +9,6 @@
     __gpu_orchestrated: true
   tasks:
     - name: Prove each host
-      when: not __gpu_failure
       tags: [gpu_verify]
       block:
         - name: Prove

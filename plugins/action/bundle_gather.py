@@ -23,7 +23,7 @@ from ..plugin_utils._downloads.route import RouteAction
 from ..plugin_utils._errors import InputError
 from ..plugin_utils._fleet.lock import lock_entry
 from ..plugin_utils._report.text import printable
-from ..plugin_utils._request import complete, request_of
+from ..plugin_utils._request import complete, request_of, uniform_of
 from ..plugin_utils._solver.library_options import text_of
 
 
@@ -50,8 +50,7 @@ class ActionModule(RouteAction):
         if variables["__gpu_observed"]["windows"] or "managed" not in facts:
             Display().warning(printable(f"{name} is left out of the bundle: it is only described, or runs Windows."))
             return {}
-        uniform = plain_data(variables["__gpu_uniform"].get("stacks", {}).get(name))
-        bare = bare_plan({**request, "uniform": uniform}, plan)
+        bare = bare_plan({**request, "uniform": uniform_of(variables)}, plan)
         needs, system = needs_of(bare["work"]), bundle.system_of(facts)
         folder = controller_path(text_of(self.reader(variables)("gpu_bundle"), "gpu_bundle") or bundle.DEFAULT_FOLDER)
         path = folder / f"{bundle.name_of(system)}-{short_key(needs)}.json"

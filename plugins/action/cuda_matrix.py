@@ -29,16 +29,17 @@ INSTALLING = (
     "held",
     "purge",
 )
-NOTHING_TO_PROVE = ("no_gpu", "purge", "rival", "rolled_back")
 FLEET = ("lock_file", "lock_host", "lock_update", "uniform")
+ARGUMENTS = (*VARIABLES, *HOST, *INSTALLING, *FLEET, "explain")
+NOTHING_TO_PROVE = ("no_gpu", "purge", "rival", "rolled_back")
 
 
 class ActionModule(Action):
-    OPTIONS = (*VARIABLES, *HOST, *INSTALLING, *FLEET, "explain", "request")
+    OPTIONS: tuple[str, ...] = (*ARGUMENTS, "request")
 
     def act(self, arguments: Arguments, variables: Variables) -> Result:
         arguments = {**(arguments.pop("request", None) or {}), **arguments}
-        refuse_unknown(arguments, self.OPTIONS, "cuda_matrix")
+        refuse_unknown(arguments, ARGUMENTS, "cuda_matrix")
         explain = read_choice(arguments.get("explain"), "explain", ("never", "changes", "always"))
         arguments = complete(arguments, variables)
         facts = arguments["host"] if isinstance(arguments["host"], Mapping) else {}

@@ -19,7 +19,17 @@ def _not_run(reason: str) -> list[dict[str, Any]]:
 
 
 class ActionModule(Action):
-    OPTIONS = ("level", "user", "timeout", "run", "facts", "plan", "torch_path", "assume_cards", "catalog")
+    OPTIONS: tuple[str, ...] = (
+        "level",
+        "user",
+        "timeout",
+        "run",
+        "facts",
+        "plan",
+        "torch_path",
+        "assume_cards",
+        "catalog",
+    )
     _requires_connection = True
 
     def act(self, arguments: Arguments, variables: Variables) -> Result:

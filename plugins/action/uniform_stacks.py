@@ -24,16 +24,17 @@ class ActionModule(Action):
             names_in_use.update(own)
         for warning in misspelt_variables(names_in_use):
             Display().warning(warning)
-        stacks: Result = {}
+        stacks, members = {}, {}
         for group in sorted(filter(None, asked)):
             if group in groups:
-                stacks |= self._for_group(group, plain_data(groups[group]), hosts)
+                stacks[group], names = self._for_group(group, plain_data(groups[group]), hosts)
             else:
                 message = f"gpu_uniform_group is {group!r}, which is no inventory group.{did_you_mean(group, groups)}"
-                stacks |= {name: {"group": group, "error": message} for name in asked[group]}
-        return {"stacks": stacks}
+                stacks[group], names = {"group": group, "error": message}, asked[group]
+            members |= dict.fromkeys(names, group)
+        return {"stacks": stacks, "groups": members}
 
-    def _for_group(self, group: str, names: list[str], hosts: Any) -> Result:
+    def _for_group(self, group: str, names: list[str], hosts: Any) -> tuple[Result, list[str]]:
         requests = {}
         for name in names:
             variables = hosts.raw_get(name)
@@ -46,4 +47,4 @@ class ActionModule(Action):
             shared["warnings"].append(
                 f"The uniform group {group} was planned without {listing(absent[:10])}, and may not suit them."
             )
-        return dict.fromkeys(requests, shared)
+        return shared, list(requests)

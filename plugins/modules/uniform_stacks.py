@@ -20,7 +20,11 @@ EXAMPLES = r"""
 
 RETURN = r"""
 stacks:
-  description: For each host of a uniform group, what its group has agreed on.
+  description: What each uniform group has agreed on.
+  returned: always
+  type: dict
+groups:
+  description: The uniform group of each host that has one.
   returned: always
   type: dict
 """

@@ -39,6 +39,17 @@ def request_of(variables: Variables) -> Arguments:
     return request
 
 
+def uniform_of(variables: Variables) -> Any:
+    """What the host's uniform group has agreed on."""
+    agreed = variables.get("__gpu_uniform") or {}
+    return plain_data(agreed.get("stacks", {}).get(agreed.get("groups", {}).get(variables["inventory_hostname"]), {}))
+
+
+def will_report(variables: Variables) -> bool:
+    """A conflict or a failed check is then a status, and fails no task."""
+    return "__gpu_orchestrated" in variables or "__gpu_reporting" in variables
+
+
 def site_catalog(variables: Variables) -> Any:
     """The rows that the host was planned with. Rows that are no YAML have failed that plan."""
     with contextlib.suppress(InputError):

@@ -12,8 +12,8 @@ from lab.driving import CHECKOUT, Lab
 @pytest.fixture
 def start(tmp_path_factory):
     with contextlib.ExitStack() as labs:
-        yield lambda names, suite="bookworm": Lab(
-            labs.enter_context(hosts.running(f"full-{os.getpid()}", names, suite)), tmp_path_factory
+        yield lambda names, suite="bookworm", cold=False: Lab(
+            labs.enter_context(hosts.running(f"full-{os.getpid()}", names, suite, cold)), tmp_path_factory
         )
 
 

@@ -37,6 +37,10 @@ class SshBackend(BaseBackend):
         return self.result(done.returncode, self.encode(command), done.stdout, done.stderr)
 
 
+def open_host(port, user="root"):
+    return testinfra.host.Host(SshBackend(port, "admin" if user == "root" else user, sudo=user == "root"))
+
+
 @dataclass
 class Run:
     status: int
@@ -83,8 +87,10 @@ class Lab:
         self._reports = reports
 
     def host(self, name, user="root"):
-        login = "admin" if user == "root" else user
-        return testinfra.host.Host(SshBackend(self._hosts[name]["ansible_port"], login, sudo=user == "root"))
+        return open_host(self._hosts[name]["ansible_port"], user)
+
+    def cut_network(self, name):
+        hosts.cut_network(self._hosts[name]["ansible_port"])
 
     def variable(self, name):
         """One that the stand-in site gives its hosts."""
@@ -152,6 +158,12 @@ def cudnn_of_a_students_program(student):
     """What `nvcc x.cu -lcudnn` in a login shell builds, and the cuDNN version that it prints."""
     script = "cd $(mktemp -d) && cat > x.cu && nvcc x.cu -lcudnn && env -i ./a.out"
     return student.check_output("printf %%s %s | bash --login -c %s", PROGRAM, script)
+
+
+def module_calls(host):
+    return int(
+        host.check_output("journalctl --sync; journalctl -q -g '^Invoked with' -o cat | grep -c '^Invoked' || true")
+    )
 
 
 def is_untouched(host):

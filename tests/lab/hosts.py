@@ -94,7 +94,12 @@ def inventory(ports, variables):
     return {
         "all": {
             "hosts": {
-                name: {**settings, "ansible_port": port, **(variables if stand_ins.system_of(name) else {})}
+                name: {
+                    **settings,
+                    "ansible_port": port,
+                    "lab_spare_port": free_port(),
+                    **(variables if stand_ins.system_of(name) else {}),
+                }
                 for name, port in ports.items()
             }
         }
@@ -137,6 +142,21 @@ def add_clones(lab, name, count):
         wait_for_ssh(folder / clone, ports[clone])
     write(folder / "clones.json", json.dumps(inventory(ports, {}), indent=2))
     return folder / "clones.json"
+
+
+def reboot(lab, name):
+    ssh = ssh_command(port_of(lab, name))
+
+    def boot_id():
+        command = [*ssh, "cat /proc/sys/kernel/random/boot_id"]
+        return subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, check=False).stdout
+
+    old, deadline = boot_id(), time.monotonic() + BOOT_SECONDS
+    subprocess.run([*ssh, "sudo systemctl reboot"], capture_output=True, stdin=subprocess.DEVNULL, check=False)
+    while boot_id() in (old, b""):
+        if time.monotonic() > deadline:
+            raise SystemExit(f"lab: {name} did not come back")
+        time.sleep(0.3)
 
 
 def cut_network(port):

@@ -1,4 +1,4 @@
-"""Runs every Molecule scenario: those with hosts of their own in one lane, and beside it the roles on a shared host."""
+"""Runs every Molecule scenario: two lanes at a time. The roles that share a host make one lane."""
 
 import itertools
 import os
@@ -39,8 +39,8 @@ def main(wanted):
     found = sorted(path.parent.name for path in CHECKOUT.glob("molecule/*/molecule.yml"))
     names = [name for name in dict.fromkeys([*FIRST, *found]) if name in (wanted or found)]
     apart = [name for name in names if name == "default" or own_wishes(name)]
-    lanes = [sorted(apart), [name for name in names if name not in apart]]
-    with hosts.running(f"roles-{os.getpid()}", [ROLE_HOST]) as inventory, ThreadPoolExecutor() as pool:
+    lanes = [[name for name in names if name not in apart], *([name] for name in sorted(apart))]
+    with hosts.running(f"roles-{os.getpid()}", [ROLE_HOST]) as inventory, ThreadPoolExecutor(2) as pool:
         environment = {
             **os.environ,
             "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",

@@ -4,5 +4,7 @@
     again: true
   register: __gpu_observed
 
-- name: Decide
-  ansible.builtin.import_tasks: decide.yml
+- name: Work out the stack that fits
+  gpulab.cuda.plan_host:
+    again: true
+  register: gpu_plan_result

@@ -8,7 +8,6 @@
   register: __gpu_uniform
   run_once: true
 
-- name: Decide
-  ansible.builtin.import_tasks: decide.yml
-  vars:
-    __gpu_plan_explain: "{{ __gpu_explain | default('changes' if __gpu_alone is defined else 'always') }}"
+- name: Work out the stack that fits
+  gpulab.cuda.plan_host:
+  register: gpu_plan_result

@@ -1,0 +1,7 @@
+---
+ansible:
+  playbooks:
+    prepare: prepare.yml
+    converge: converge.yml
+scenario:
+  test_sequence: [destroy, create, prepare, converge, idempotence, verify, destroy]

@@ -1,0 +1,6 @@
+---
+ansible:
+  playbooks:
+    converge: converge.yml
+scenario:
+  test_sequence: [destroy, create, check, converge, idempotence, verify, destroy]

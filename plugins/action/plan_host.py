@@ -1,0 +1,22 @@
+"""plan_host is cuda_matrix with the arguments that the roles' tasks have left, which spares a template for each."""
+
+from ..plugin_utils._action import Arguments, Result, Variables, plain_data
+from ..plugin_utils._request import request_of, uniform_of, will_report
+from .cuda_matrix import ActionModule as CudaMatrix
+
+
+class ActionModule(CudaMatrix):
+    OPTIONS = ("again",)
+
+    def act(self, arguments: Arguments, variables: Variables) -> Result:
+        if variables["__gpu_observed"].get("unreachable"):
+            return {}
+        usual = "changes" if "__gpu_alone" in variables else "always"
+        state = {
+            "uniform": uniform_of(variables),
+            "done": plain_data(variables["__gpu_done"]),
+            "held": plain_data(variables["__gpu_held"]),
+            "explain": "never" if arguments.get("again") else self.reader(variables)("__gpu_explain") or usual,
+        }
+        result = super().act({**request_of(variables), **state}, variables)
+        return {**result, "failed": bool(result.get("failed")) and not will_report(variables)}

@@ -1,0 +1,25 @@
+"""prove_host is cuda_verify with the facts and the plan that the tasks have left, which are costly to template."""
+
+from ..plugin_utils._action import Arguments, Result, Variables, plain_data
+from ..plugin_utils._request import facts_of, request_of, will_report
+from .cuda_verify import ActionModule as CudaVerify
+
+
+class ActionModule(CudaVerify):
+    OPTIONS = ()
+
+    def act(self, arguments: Arguments, variables: Variables) -> Result:
+        plan, read = variables.get("gpu_plan_result", {}).get("plan") or {}, self.reader(variables)
+        if variables.get("__gpu_failure") or not plan.get("provable"):
+            return {}
+        request = request_of(variables)
+        given = {
+            "level": read("gpu_verify_level"),
+            "user": read("gpu_verify_user"),
+            "run": read("__gpu_prove"),
+            "facts": facts_of(request["host"], variables),
+            "plan": plain_data(plan),
+            **{name: request[name] for name in ("assume_cards", "catalog")},
+        }
+        result = super().act(given, variables)
+        return {**result, "failed": bool(result.get("failed")) and not ("checks" in result and will_report(variables))}

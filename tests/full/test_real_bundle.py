@@ -1,0 +1,30 @@
+"""Real packages, from a bundle, on a host with no network."""
+
+from lab.driving import bound_drivers, cudnn_of_a_students_program, has_clean_packages, is_untouched
+
+TWIN, OFFLINE = "k80", "k80-offline"
+
+
+def gather_and_converge(start, tmp_path, **wishes):
+    lab, wishes = start([TWIN, OFFLINE], cold=True), {**wishes, "gpu_bundle": str(tmp_path / "bundle")}
+    lab.cut_network(OFFLINE)
+    lab.host(TWIN).check_output("lab-files > /run/lab-files")
+    assert lab.play("bundle.yml", "--limit", TWIN, **wishes).status == 0
+    assert is_untouched(lab.host(TWIN))
+    run = lab.play("site.yml", "--limit", OFFLINE, **wishes)
+    assert run.statuses == {OFFLINE: "changed"}
+    assert {check["status"] for check in run.checks(OFFLINE).values()} == {"passed"}
+    return lab, run
+
+
+def test_the_whole_stack(start, tmp_path):
+    lab, _run = gather_and_converge(start, tmp_path)
+    assert (bound_drivers(lab.host(OFFLINE)), has_clean_packages(lab.host(OFFLINE))) == (["nvidia"] * 2, True)
+    assert cudnn_of_a_students_program(lab.host(OFFLINE, "student")) == "8500"
+
+
+def test_an_old_torch_with_a_python_from_conda(start, tmp_path):
+    others = {f"{part}_version": "none" for part in ("nvidia_driver", "cuda_toolkit", "cudnn")}
+    lab, run = gather_and_converge(start, tmp_path, **others, torch_version="1.7.1")
+    assert run.records[OFFLINE]["facts"]["torch"]["version"] == "1.7.1"
+    assert lab.host(OFFLINE).check_output("readlink -f /opt/torch/bin/python").startswith("/var/lib/gpulab/python/")

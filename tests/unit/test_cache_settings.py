@@ -1,0 +1,69 @@
+import pytest
+
+from ansible_collections.gpulab.cuda.plugins.module_utils._cache_client import cache_trouble
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._downloads.cache_settings import read_cache_settings
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._errors import InputError
+from lab.hosts import free_port
+from support.mirror import serving
+
+CLEAN = {
+    "address": "cache.lab.test",
+    "port": 3148,
+    "listen": "",
+    "clients": ["192.0.2.0/24", "2001:db8::/32"],
+    "dir": "/var/spool/squid/gpulab",
+    "size": 100,
+    "proxy": "http://proxy.test:3128",
+    "no_proxy": [".lab.test"],
+}
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        {"address": " Cache.Lab.Test "},
+        {"port": "3148"},
+        {"port": None, "size": "", "dir": None},
+        {"clients": "192.0.2.7/24, 2001:db8::/32"},
+        {"clients": "['192.0.2.0/255.255.255.0', '2001:DB8::/32']"},
+        {"dir": "/var/spool/squid/gpulab/ "},
+        {"size": "100 GB"},
+        {"size": "100GiB"},
+        {"size": "102400m"},
+        {"proxy": "proxy.test:3128/"},
+        {"no_proxy": "*.lab.test"},
+    ],
+)
+def test_values_as_people_type_them(typed):
+    assert read_cache_settings({**CLEAN, **typed}) == read_cache_settings(CLEAN)
+
+
+def test_an_ipv6_address_gets_its_brackets():
+    assert read_cache_settings({**CLEAN, "address": "2001:db8::1"})["url"] == "http://[2001:db8::1]:3148"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("address", "cache:3148"),
+        ("listen", "127.0.0.1\nhttp_access allow all"),
+        ("port", 70000),
+        ("port", True),
+        ("clients", "everyone"),
+        ("dir", "/var"),
+        ("dir", "/srv/my cache"),
+        ("size", "1,5 TB"),
+        ("size", 0),
+        ("proxy", "socks5://proxy.test"),
+        ("proxy", "http://proxy.test:port"),
+    ],
+)
+def test_a_bad_value_is_refused_by_its_variable(name, value):
+    with pytest.raises(InputError, match=f"gpu_(cache_)?{name} "):
+        read_cache_settings({**CLEAN, name: value})
+
+
+def test_a_closed_port_and_another_program_are_not_taken_for_the_cache(tmp_path):
+    assert "does not answer" in cache_trouble(f"http://127.0.0.1:{free_port()}")
+    with serving(tmp_path) as url:
+        assert "Another program answers" in cache_trouble(url)
