@@ -24,7 +24,8 @@ class ActionModule(Action):
             names_in_use.update(own)
         for warning in misspelt_variables(names_in_use):
             Display().warning(warning)
-        stacks, members = {}, {}
+        stacks: Result = {}
+        members: dict[str, str] = {}
         for group in sorted(filter(None, asked)):
             if group in groups:
                 stacks[group], names = self._for_group(group, plain_data(groups[group]), hosts)

@@ -30,12 +30,12 @@ def cache_trouble(url: str, refusal_will_do: bool = False) -> Optional[str]:
     return None
 
 
-def join_cache(machine: Machine, cache: Mapping[str, Any]) -> Optional[str]:
+def join_cache(machine: Machine, server: Mapping[str, Any]) -> Optional[str]:
     """Returns why the cache cannot be used. The host's own store of certificates stays as it is."""
-    trouble = cache_trouble(cache["url"])
+    trouble = cache_trouble(server["url"])
     if not trouble:
         own = next(
             filter(None, map(machine.read, [*filter(None, [os.environ.get("SSL_CERT_FILE")]), *CERTIFICATES])), ""
         )
-        machine.write(TRUST, f"{own}\n{cache['certificate']}\n")
+        machine.write(TRUST, f"{own}\n{server['certificate']}\n")
     return trouble

@@ -12,8 +12,8 @@ DRIVER_SOURCES = re.compile(r"nvidia-(graphics-drivers|open-gpu-kernel-modules).
 DRIVER_HELPERS = re.compile(r"dkms|glx-alternatives|nvidia-(support|modprobe|persistenced)")
 DISTRO_TOOLKIT = "nvidia-cuda-toolkit"
 TOOLKIT_SOURCES = re.compile(r"nvidia-cuda-toolkit|libcudacxx|cccl|cub|libthrust|gpulab-cuda-.*")
-# Small installs leave these out on purpose.
-OPTIONAL_FILES = re.compile(r"/usr/share/(doc|man|info|locale|lintian|bug)/")
+# Small installs leave the others out on purpose.
+NEEDED_FILE = re.compile(r"^(?!/usr/share/(?:doc|man|info|locale|lintian|bug)(?:/|$)).+", re.M)
 PRESENT = ("installed", "triggers-pending", "triggers-awaited")
 
 
@@ -77,11 +77,7 @@ class Database:
         stem = "/var/lib/dpkg/info/" + package["package"]
         listing = self._machine.read(f"{stem}:{package.get('architecture')}.list") or self._machine.read(stem + ".list")
         obsolete = re.findall(r"(\S+) \S+ (?:obsolete|remove-on-upgrade)", package.get("conffiles", ""))
-        lost = [
-            path
-            for path in (listing or "").splitlines()
-            if not OPTIONAL_FILES.match(path + "/") and path not in obsolete and not self._machine.watch(path)
-        ]
+        lost = [path for path in self._machine.watch_all(NEEDED_FILE.findall(listing or "")) if path not in obsolete]
         return next((path for path in lost if not self._machine.watch(self._diversions.get(path, path))), None)
 
     def _lost_dependency(self, name: str, seen: Set[str]) -> Optional[str]:

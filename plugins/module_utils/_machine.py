@@ -4,11 +4,12 @@ import contextlib
 import glob
 import hashlib
 import json
+import marshal
 import os
 import shutil
 import stat
 import tempfile
-from typing import Any, Callable, Dict, List, Optional, Union
+from typing import Any, Callable, Dict, List, Optional, Sequence, Union
 
 from ._errors import HostError
 from ._process import SYSTEM_PATH, Outcome, run_program
@@ -90,6 +91,22 @@ class Machine:
         changing = () if stat.S_ISDIR(status.st_mode) else (status.st_size, status.st_mtime_ns)
         self._stamp.update(repr((path, status.st_mode, changing)).encode())
         return status
+
+    def watch_all(self, paths: Sequence[str]) -> List[str]:
+        """Returns those that are gone. A stack has tens of thousands of files, so this loop is kept lean."""
+        root, lstat, is_folder = self.root, os.lstat, stat.S_ISDIR
+        gone: List[str] = []
+        marks: List[int] = []
+        for path in paths:
+            try:
+                status = lstat(root + path)
+            except (OSError, ValueError):
+                gone.append(path)
+                continue
+            mode = status.st_mode
+            marks += (mode,) if is_folder(mode) else (mode, status.st_size, status.st_mtime_ns)
+        self._stamp.update("\n".join([*paths, *gone]).encode(errors="replace") + marshal.dumps(marks, 0))
+        return gone
 
     @property
     def stamp(self) -> str:

@@ -104,9 +104,11 @@ class Manager(abc.ABC):
     def close(self) -> None:  # noqa: B027
         """Takes back whatever was set up for these requests alone."""
 
-    def download_aside(self, request: Request, placeholders: Sequence[Mapping[str, Any]]) -> Callable[[], None]:
+    def download_aside(
+        self, request: Request, placeholders: Sequence[Mapping[str, Any]]
+    ) -> Optional[Callable[[], None]]:
         """A job that fills the manager's cache while another transaction runs. Only apt can do without its locks."""
-        return lambda: None
+        return None
 
     @abc.abstractmethod
     def forget_installed(self) -> None:

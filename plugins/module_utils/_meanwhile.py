@@ -1,98 +1,84 @@
-"""Private: downloads what the later steps need, while a transaction installs and builds.
+"""Private: gets ahead with the later steps while a transaction installs and builds.
 
-Each download lands where its own step looks first. That step repeats one that failed, and is the one to tell why.
+Each download lands where its own step looks first. That step repeats what failed here, and is the one to tell why.
 """
 
 import contextlib
 import functools
 import os
-import tempfile
-from typing import Any, Callable, List, Mapping, Optional
+import time
+from typing import Any, Callable, Iterator, Mapping, Optional
 
 from . import _paths
-from ._accounts import find_user, owner_name, run_as
 from ._child import Child
-from ._conda import provide_python
 from ._download import download
 from ._errors import HostError
 from ._machine import Machine, free_bytes
 from ._manager import Request
-from ._python_tools import download_wheel, make_cache_for, own_cache
+from ._python_tools import download_wheel
 from ._route import bundled
-from ._torch_installers import FromIndex
+from ._torch_environment import ensure_environment
 from ._transaction import Transaction
 
-# A whole stack, packed and unpacked. With less room the downloads could fill the disk under the package manager.
-ROOM = 20 << 30
-# The build is what the run waits for.
-NICENESS = 10
+# A toolkit and torch, packed and unpacked. With less room the downloads could fill the disk under the package manager.
+ROOM = 15 << 30
+# On a network that brings the toolkit this fast, the wheels' cost is their unpacking. That would slow the module's
+# build, which keeps every core busy, and so it is left for the toolkit's installation, which does not.
+QUICK_SECONDS = 40
 
 Data = Mapping[str, Any]
 Job = Callable[[], Any]
 
 
-def _fill_uv_cache(goal: Data) -> None:
-    tools = goal["tools"]
-    owner = find_user(goal["owner"] or owner_name(goal["path"]) or str(os.geteuid()))
-    make_cache_for(owner)
-    installer, python = FromIndex(tools), provide_python(goal["python_version"], tools)
-
-    def install() -> None:
-        with tempfile.TemporaryDirectory(dir=own_cache()) as path:
-            installer.make(python, path)
-            if goal["torch_index"]:
-                installer.install(path, goal["torch_index"], goal["torch_requirements"], *goal["torch_index_flags"])
-            installer.install(path, tools["pypi_index"], [*goal["torch_requirements"], *goal["requirements"], "pip"])
-
-    run_as(owner, install)
-
-
-def _package_jobs(transaction: Transaction, request: Request, later: List[Data]) -> List[Job]:
-    placeholders = [options["placeholder"] for options in later if options.get("placeholder")]
+def _toolkit_download(transaction: Transaction, request: Request, needs: Data) -> Optional[Job]:
+    later = [options for options in needs["transactions"] if set(options["packages"]) - set(needs["tools"])]
     for options in later:
         with contextlib.suppress(HostError):
             request = request.joined(Request(Transaction(Machine(), options).wanted()))
-    return [transaction.manager.download_aside(request, placeholders)] if later else []
+    placeholders = [options["placeholder"] for options in later if options.get("placeholder")]
+    return transaction.manager.download_aside(request, placeholders) if later else None
 
 
-def _python_jobs(needs: Data) -> List[Job]:
-    goals = [goal for goal in needs["environments"] if not (goal["conda"] or goal["wheelhouse"] or goal["adopted"])]
-    return [
-        *(functools.partial(download_wheel, wheel) for wheel in needs["wheels"]),
-        *(functools.partial(_fill_uv_cache, goal) for goal in goals),
-    ]
+def _jobs(packages: Optional[Job], needs: Data) -> Iterator[Job]:
+    started = time.monotonic()
+    yield from filter(None, [packages])
+    yield from (functools.partial(download, one["urls"], one["checksum"], one["folder"]) for one in needs["files"])
+    if packages and needs["toolkit_follows"] and time.monotonic() - started < QUICK_SECONDS:
+        return
+    yield from (functools.partial(download_wheel, wheel) for wheel in needs["wheels"])
+    # One that exists is replaced only in its turn, which does not come if this transaction fails.
+    new = (goal for goal in needs["environments"] if not os.path.lexists(goal["path"]))
+    yield from (
+        functools.partial(ensure_environment, goal) for goal in new if not (goal["conda"] or goal["wheelhouse"])
+    )
 
 
-def _try_each(jobs: List[Job]) -> None:
-    os.nice(NICENESS)
+def _try_each(jobs: Iterator[Job]) -> None:
     for job in jobs:
         with contextlib.suppress(HostError, OSError):
             job()
 
 
 class Meanwhile:
-    """Closing it waits for the downloads, so that none outlives the module or is cut off by a reboot."""
+    """Closing it waits for the work, so that none outlives the module or is cut off by a reboot."""
 
     def __init__(self, needs: Optional[Data]) -> None:
-        self._needs = needs if not bundled("") and free_bytes(_paths.CACHE) > ROOM else None
-        self._children: List[Child] = []
+        has_room = all(free_bytes(path) > ROOM for path in (_paths.CACHE, "/var/cache/apt", "/usr"))
+        self._needs = needs if has_room else None
+        self._child: Optional[Child] = None
 
     def begin(self, transaction: Transaction, request: Request) -> None:
         """Once the transaction's own downloads are done."""
         needs = self._needs
-        if not needs:
+        if not needs or (bundled("") and needs["toolkit_follows"]):
             return
         if needs["tools"]:
             with contextlib.suppress(HostError):
                 transaction.carry_out(Request(dict.fromkeys(needs["tools"])))
-        files = [functools.partial(download, one["urls"], one["checksum"], one["folder"]) for one in needs["files"]]
-        lanes: List[List[Job]] = [
-            [*_package_jobs(transaction, request, needs["transactions"]), *files],
-            _python_jobs(needs),
-        ]
-        self._children = [Child("A download", functools.partial(_try_each, jobs)) for jobs in lanes if jobs]
+        packages = None if bundled("") else _toolkit_download(transaction, request, needs)
+        self._child = Child("A download", lambda: _try_each(_jobs(packages, needs)))
 
     def close(self) -> None:
-        for child in self._children:
-            with contextlib.suppress(HostError):
-                child.result()
+        with contextlib.suppress(HostError):
+            if self._child:
+                self._child.result()

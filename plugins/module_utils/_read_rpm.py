@@ -28,9 +28,11 @@ def rpm_holds(machine: Machine) -> Set[str]:
 def _damage(machine: Machine, parts: Dict[str, str]) -> List[Dict[str, Any]]:
     form = r"[%{=NAME}\t%{FILESTATES}\t%{FILEFLAGS}\t%{FILENAMES}\n]"
     listed = machine.run(["rpm", "--query", "--queryformat", form, *parts], 120).stdout if parts else ""
+    rows = [row for row in re.findall(r"^(\S+)\t0\t(\d+)\t(.*)$", listed, re.M) if not int(row[1]) & OPTIONAL_FILE]
+    gone = set(machine.watch_all([path for _name, _flags, path in rows]))
     lost: Dict[str, str] = {}
-    for name, flags, path in re.findall(r"^(\S+)\t0\t(\d+)\t(.*)$", listed, re.M):
-        if not int(flags) & OPTIONAL_FILE and not machine.watch(path):
+    for name, _flags, path in rows:
+        if path in gone:
             lost.setdefault(name, path)
     return [{"package": name, "part": parts[name], "fault": "file", "detail": path} for name, path in lost.items()]
 

@@ -57,8 +57,12 @@ def _is_whole(machine: Machine, folder: str) -> bool:
     if machine.line(folder + "/INSTALLER") == "conda":
         return True
     record, site = machine.read(folder + "/RECORD"), os.path.dirname(folder)
-    files = [row[0] for row in csv.reader((record or "").splitlines()) if row and not row[0].endswith(".pyc")]
-    return record is not None and all(machine.watch(os.path.join(site, file)) for file in files)
+    files = [
+        row[0] for row in csv.reader((record or "").splitlines()) if row and row[0] and not row[0].endswith(".pyc")
+    ]
+    return record is not None and not machine.watch_all(
+        [file if file[0] == "/" else f"{site}/{file}" for file in files]
+    )
 
 
 def _damaged_conda_packages(machine: Machine, path: str) -> List[str]:
@@ -66,7 +70,7 @@ def _damaged_conda_packages(machine: Machine, path: str) -> List[str]:
     return [
         entry["name"]
         for entry in entries
-        if not all(machine.watch(f"{path}/{file}") for file in entry.get("files", ()) if VITAL.search(file))
+        if machine.watch_all([f"{path}/{file}" for file in entry.get("files", ()) if VITAL.search(file)])
     ]
 
 

@@ -5,6 +5,7 @@ import glob
 import os
 from typing import Any, Mapping, Optional, Sequence, Union
 
+from . import _paths
 from ._errors import HostError
 from ._process import run_program
 from ._python_tools import must_run, provide_uv, uv
@@ -22,7 +23,9 @@ class FromIndex:
     """`wheels` is a folder that stands in for every index."""
 
     def __init__(self, tools: Mapping[str, Any], wheels: Optional[str] = None) -> None:
-        self._source = ("--no-index", "--find-links", wheels) if wheels else ()
+        self._source = ["--no-index", "--find-links", wheels] if wheels else []
+        # torch may depend on the very cuDNN wheel that was fetched for the toolkit.
+        self._source += ["--find-links", _paths.DOWNLOADS] if glob.glob(_paths.DOWNLOADS + "/*.whl") else []
         provide_uv(tools)
 
     def make(self, python: str, path: str) -> None:

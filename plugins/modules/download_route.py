@@ -51,8 +51,8 @@ def _receive(files: Any, incoming: str, needs: Any) -> Dict[str, Any]:
     return {"changed": False}
 
 
-def _join_cache(cache: Any) -> Dict[str, Any]:
-    return {"changed": False, "trouble": join_cache(Machine(), cache)}
+def _join_cache(server: Any) -> Dict[str, Any]:
+    return {"changed": False, "trouble": join_cache(Machine(), server)}
 
 
 STEPS: Dict[str, Any] = {"join_cache": _join_cache, "expect": expect_files, "receive": _receive}

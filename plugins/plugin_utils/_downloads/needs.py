@@ -62,11 +62,16 @@ def needs_of(work: Data) -> Needs:
 
 def _meanwhile(transaction: Data, later: Data) -> dict[str, Any]:
     needs = needs_of(later)
-    return {**transaction, "meanwhile": needs} if any(needs.values()) else dict(transaction)
+    toolkit_follows = bool((later.get("cuda_toolkit") or {}).get("transactions"))
+    return (
+        {**transaction, "meanwhile": {**needs, "toolkit_follows": toolkit_follows}}
+        if any(needs.values())
+        else dict(transaction)
+    )
 
 
 def with_early_downloads(work: Data) -> dict[str, Any]:
-    """The first long step fetches what the others need: a new driver's build, or else the toolkit's unpacking."""
+    """The next long step, a new driver's build or the toolkit's unpacking, gets ahead with those after it."""
     driver, toolkit = work.get("nvidia_driver") or {}, work.get("cuda_toolkit") or {}
     if driver.get("next") == "install" and driver["driver"]["is_new"]:
         transaction = _meanwhile(driver["driver"]["transaction"], {**work, "nvidia_driver": None})

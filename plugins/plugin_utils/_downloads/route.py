@@ -50,7 +50,7 @@ class RouteAction(Action):
             advice = "Check gpu_cache." if answer.get("unreachable") else "Set it up with cache.yml."
             trouble = f"{' '.join(str(answer.get('msg', 'It gave no address')).split()).rstrip('.')}. {advice}"
         else:
-            trouble = self.call("download_route", {"step": "join_cache", "given": {"cache": cache}}, variables)[
+            trouble = self.call("download_route", {"step": "join_cache", "given": {"server": cache}}, variables)[
                 "trouble"
             ]
             if not trouble:
