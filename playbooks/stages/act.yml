@@ -9,7 +9,5 @@
     __gpu_orchestrated: true
   tasks:
     - name: Change the hosts that have steps, but for those whose working driver changes
-      ansible.builtin.include_tasks: "tasks/{{ 'queue' if __gpu_work['nvidia_driver']['rollout'] | default(false) else 'act' }}.yml"
-      vars:
-        __gpu_work: "{{ gpu_plan_result['plan']['work'] | default({}) }}"
-      when: not __gpu_failure and __gpu_work | length > 0
+      ansible.builtin.include_tasks: tasks/act_or_queue.yml
+      when: not __gpu_failure and 'has_work' in gpu_plan_result

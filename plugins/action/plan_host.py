@@ -19,4 +19,5 @@ class ActionModule(CudaMatrix):
             "explain": "never" if arguments.get("again") else self.reader(variables)("__gpu_explain") or usual,
         }
         result = super().act({**request_of(variables), **state}, variables)
+        result |= {"has_work": True} if result["plan"]["work"] else {}
         return {**result, "failed": bool(result.get("failed")) and not will_report(variables)}

@@ -77,7 +77,8 @@ class Database:
         stem = "/var/lib/dpkg/info/" + package["package"]
         listing = self._machine.read(f"{stem}:{package.get('architecture')}.list") or self._machine.read(stem + ".list")
         obsolete = re.findall(r"(\S+) \S+ (?:obsolete|remove-on-upgrade)", package.get("conffiles", ""))
-        lost = [path for path in self._machine.watch_all(NEEDED_FILE.findall(listing or "")) if path not in obsolete]
+        look = self._machine.absent if package["package"].startswith("linux-") else self._machine.watch_all
+        lost = [path for path in look(NEEDED_FILE.findall(listing or "")) if path not in obsolete]
         return next((path for path in lost if not self._machine.watch(self._diversions.get(path, path))), None)
 
     def _lost_dependency(self, name: str, seen: Set[str]) -> Optional[str]:

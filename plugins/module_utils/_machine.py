@@ -9,7 +9,7 @@ import os
 import shutil
 import stat
 import tempfile
-from typing import Any, Callable, Dict, List, Optional, Sequence, Union
+from typing import Any, Callable, Dict, List, Optional, Sequence, Set, Union
 
 from ._errors import HostError
 from ._process import SYSTEM_PATH, Outcome, run_program
@@ -107,6 +107,21 @@ class Machine:
             marks += (mode,) if is_folder(mode) else (mode, status.st_size, status.st_mtime_ns)
         self._stamp.update("\n".join([*paths, *gone]).encode(errors="replace") + marshal.dumps(marks, 0))
         return gone
+
+    def absent(self, paths: Sequence[str]) -> List[str]:
+        """Several times quicker than watch_all, for files that no check uses, so that the stamp need not cover them."""
+        listings: Dict[str, Set[str]] = {}
+        unlisted = []
+        for path in paths:
+            folder, _slash, name = path.rpartition("/")
+            if folder not in listings:
+                try:
+                    listings[folder] = set(os.listdir(f"{self.root}{folder}/"))
+                except (OSError, ValueError):
+                    listings[folder] = set()
+            if name not in listings[folder]:
+                unlisted.append(path)
+        return [path for path in unlisted if not os.path.lexists(self.root + path)]
 
     @property
     def stamp(self) -> str:

@@ -57,12 +57,14 @@ def _is_whole(machine: Machine, folder: str) -> bool:
     if machine.line(folder + "/INSTALLER") == "conda":
         return True
     record, site = machine.read(folder + "/RECORD"), os.path.dirname(folder)
-    files = [
-        row[0] for row in csv.reader((record or "").splitlines()) if row and row[0] and not row[0].endswith(".pyc")
+    if record is None:
+        return False
+    names = [
+        next(csv.reader([line]))[0] if line[0] == '"' else line.partition(",")[0] for line in record.split("\n") if line
     ]
-    return record is not None and not machine.watch_all(
-        [file if file[0] == "/" else f"{site}/{file}" for file in files]
-    )
+    paths = [name if name.startswith("/") else f"{site}/{name}" for name in names if not name.endswith(".pyc")]
+    headers = [path for path in paths if path.endswith(".h")]
+    return not (machine.watch_all([path for path in paths if not path.endswith(".h")]) or machine.absent(headers))
 
 
 def _damaged_conda_packages(machine: Machine, path: str) -> List[str]:

@@ -18,15 +18,17 @@ Variables = Mapping[str, Any]
 
 def plain_data(value: Any) -> Any:
     """Ansible's values are tagged subclasses that change between its versions; the rest of the code sees builtins."""
-    if isinstance(value, Mapping):
-        return {plain_data(key): plain_data(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain_data(item) for item in value]
     if value is None or isinstance(value, bool):
         return value
-    if isinstance(value, int | float):
+    if isinstance(value, str):
+        return str.encode(value, errors="replace").decode()
+    if isinstance(value, (dict, Mapping)):
+        return {plain_data(key): plain_data(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [plain_data(item) for item in value]
+    if isinstance(value, (int, float)):
         return int(value) if isinstance(value, int) else float(value)
-    return str(value).encode(errors="replace").decode()
+    return plain_data(str(value))
 
 
 def controller_path(value: Any) -> Path:

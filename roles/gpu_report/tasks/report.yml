@@ -4,6 +4,7 @@
     folder: "{{ gpu_report_dir }}"
     fail_on: "{{ gpu_fail_on }}"
   register: gpu_report_result
+  become: false
 
 - name: Report the fleet  # noqa: run-once[task]
   gpulab.cuda.fleet_report:
