@@ -7,6 +7,7 @@ from ..plugin_utils._catalog.tables import load_catalog
 from ..plugin_utils._observe import observe
 from ..plugin_utils._proof import checks
 from ..plugin_utils._report.record import tell_checks
+from ..plugin_utils._request import facts_of
 from ..plugin_utils._solver.host import read_host
 from ..plugin_utils._solver.spelling import read_choice, read_list
 from ..plugin_utils._windows import checks as windows_checks
@@ -57,6 +58,7 @@ class ActionModule(Action):
             if observed.get("failed"):
                 return observed
             facts = observed["ansible_facts"]["gpu"]
+        facts = facts_of(facts, variables)
         if "managed" not in facts:
             return {"checks": _not_run("the host is only described") if run == "always" else []}
         catalog = load_catalog(arguments.get("catalog"))

@@ -7,6 +7,7 @@ from ..plugin_utils._catalog.cards import card_names
 from ..plugin_utils._catalog.tables import SHIPPED
 from ..plugin_utils._errors import InputError
 from ..plugin_utils._observe import observe
+from ..plugin_utils._request import packed
 from ..plugin_utils._solver.library_options import structured
 from ..plugin_utils._variables import read_request
 from ..plugin_utils._windows.connection import is_windows
@@ -37,8 +38,11 @@ class ActionModule(Action):
                 "idle_command": read("gpu_idle_command"),
                 "catalog": request["catalog"],
             }
-            return {**wishes, **observe(self, options, variables)}
+            result = observe(self, options, variables)
         except AnsibleConnectionFailure as error:
             return {**wishes, "unreachable": True, "msg": str(error)}
         except (AnsibleError, InputError) as error:
             return {**wishes, "failed": True, "msg": str(error)}
+        if not result.get("failed"):
+            result["ansible_facts"]["gpu"] = packed(result["ansible_facts"]["gpu"])
+        return {**wishes, **result}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,6 +17,9 @@ from ._misspelt import misspelt_variables
 from ._own_files import with_own_files
 from ._solver.spelling import read_flag
 
+# Without it, ansible-core 2.16 would turn the text into a mapping again in any template.
+PACKED = "json:"
+
 _read_lock = functools.cache(read_lock)
 
 
@@ -27,10 +31,18 @@ def _from_text(value: Any, name: str) -> Any:
         raise InputError(f"{name} is {value!r}, which is neither JSON nor YAML.") from error
 
 
+def packed(facts: Mapping[str, Any]) -> dict[str, Any]:
+    """Ansible copies every value of a host's facts for each task. Most are private, and cheap as one text."""
+    return {**facts, "managed": PACKED + json.dumps(facts["managed"])}
+
+
 def facts_of(described: Any, variables: Variables) -> Any:
-    if described not in (None, ""):
-        return _from_text(described, "host")
-    return plain_data((variables.get("ansible_facts") or {}).get("gpu") or {})
+    if described in (None, ""):
+        described = plain_data((variables.get("ansible_facts") or {}).get("gpu") or {})
+    facts = _from_text(described, "host")
+    managed = facts.get("managed") if isinstance(facts, Mapping) else None
+    is_packed = isinstance(managed, str) and managed.startswith(PACKED)
+    return {**facts, "managed": json.loads(facts["managed"].removeprefix(PACKED))} if is_packed else facts
 
 
 def request_of(variables: Variables) -> Arguments:
