@@ -167,9 +167,10 @@ def module_calls(host):
 
 
 def is_untouched(host):
-    return (
-        host.check_output("lab-files | diff /run/lab-files - | head") == "" and host.file("/run/lab-files").size > 10**5
-    )
+    """Merely reading rpm's database sets the time of its shared memory."""
+    changes = host.check_output("lab-files | diff --ignore-matching-lines=rpmdb.sqlite-shm /run/lab-files - | head")
+    print(changes)
+    return changes == "" and host.file("/run/lab-files").size > 10**5
 
 
 PACKAGES = "dpkg-query --show --showformat '${db:Status-Abbrev}${Package} ${Version}\\n'; rpm --query --all | sort"

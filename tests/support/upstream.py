@@ -64,14 +64,20 @@ class _Quiet(http.server.SimpleHTTPRequestHandler):
         pass
 
 
+def _certify(keys, name, *more):
+    options = ["-x509", "-newkey", "rsa:2048", "-nodes", "-subj", f"/CN={name}", "-keyout", f"{name}.key", "-out", name]
+    subprocess.run(["openssl", "req", *options, *more], cwd=keys, check=True, capture_output=True)
+
+
 def https_site(folder, keys):
-    """Its `certificate` is self-signed, for the name localhost."""
-    options = ["-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost"]
-    options += ["-addext", "subjectAltName=DNS:localhost", "-keyout", keys / "key", "-out", keys / "certificate"]
-    subprocess.run(["openssl", "req", *options], check=True, capture_output=True)
+    """For the name localhost. Its `certificate` is that of the authority which vouches for it."""
+    _certify(keys, "authority")
+    extensions = ("-addext", "subjectAltName=DNS:localhost", "-addext", "basicConstraints=critical,CA:false")
+    _certify(keys, "localhost", "-CA", "authority", "-CAkey", "authority.key", *extensions)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(keys / "certificate", keys / "key")
+    context.load_cert_chain(keys / "localhost", keys / "localhost.key")
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(_Quiet, directory=folder))
     server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
-    server.url, server.certificate = f"https://localhost:{server.server_port}", (keys / "certificate").read_text()
+    server.url, server.certificate = f"https://localhost:{server.server_port}", (keys / "authority").read_text()
+    server.handle_error = lambda *_request: None
     return server
