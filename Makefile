@@ -24,10 +24,11 @@ demo:  ## converge a lab with a simulated Tesla K80, with real packages; needs r
 
 check: lint types unit  ## linters, types and unit tests; no root
 
+# With its usual home, ansible-lint would take an installed copy of the collection for this one.
 lint: .venv-dev/ready
 	$(DEV)/ruff check
 	$(DEV)/ruff format --check
-	PATH="$(DEV):$$PATH" ANSIBLE_COLLECTIONS_PATH=collections ansible-lint --offline --nocolor </dev/null
+	PATH="$(DEV):$$PATH" ANSIBLE_HOME="$(CURDIR)/.ansible" ANSIBLE_COLLECTIONS_PATH=collections ansible-lint --offline --nocolor </dev/null
 
 types: .venv-dev/ready
 	$(DEV)/mypy

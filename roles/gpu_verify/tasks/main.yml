@@ -1,0 +1,9 @@
+---
+- name: Observe and decide
+  ansible.builtin.include_role:
+    name: gpulab.cuda.gpu_plan
+  vars:
+    __gpu_explain: never
+
+- name: Prove
+  ansible.builtin.import_tasks: prove.yml
