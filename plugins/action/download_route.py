@@ -7,12 +7,18 @@ from ansible.utils.display import Display
 from ..module_utils import _paths
 from ..module_utils._route import BUNDLE
 from ..plugin_utils._action import Arguments, Result, Variables, controller_path, plain_data
+from ..plugin_utils._downloads.bare import new_parts, refuse_what_no_bundle_holds
 from ..plugin_utils._downloads.manifest import choose_manifest, require_whole, stored_path
 from ..plugin_utils._downloads.needs import needs_of
 from ..plugin_utils._downloads.route import RouteAction
 from ..plugin_utils._request import facts_of
 from ..plugin_utils._solver.library_options import text_of
 from ..plugin_utils._windows.connection import is_windows
+
+
+def _downloads_anything(plan: Result) -> bool:
+    """A new driver's packages are not in the work while it waits. A rollback must never wait for a bundle."""
+    return any(needs_of(plan["work"]).values()) or "driver" in new_parts(plan) or "torch" in plan["work"]
 
 
 class ActionModule(RouteAction):
@@ -22,13 +28,14 @@ class ActionModule(RouteAction):
         if is_windows(self):
             if bundle:
                 Display().warning("No bundle covers Windows hosts. Give them gpu_windows_downloads.")
-        elif "nvidia_driver" in plan["work"] or any(needs_of(plan["work"]).values()) or "torch" in plan["work"]:
+        elif _downloads_anything(plan):
             environment |= (
                 self._send(controller_path(bundle), plan, variables) if bundle else self.through_cache(variables)
             )
         return {"environment": environment}
 
     def _send(self, folder: Path, plan: Result, variables: Variables) -> dict[str, str]:
+        refuse_what_no_bundle_holds(plan["work"])
         manifest = choose_manifest(folder, facts_of(None, variables), plan)
         require_whole(folder, manifest)
         files = manifest["files"]

@@ -30,7 +30,7 @@ def cache_trust() -> Optional[str]:
 
 
 def past_the_cache() -> Dict[str, str]:
-    """For a program that cannot be told what to trust."""
+    """For a program that cannot be told what to trust, or that does more than download, as git does."""
     return dict.fromkeys(("https_proxy", "HTTPS_PROXY"), os.environ.get(OWN_PROXY, "")) if cache_trust() else {}
 
 

@@ -16,6 +16,7 @@ from ._conda import provide_python
 from ._errors import HostError
 from ._machine import Machine, write_atomically
 from ._process import SYSTEM_PATH
+from ._route import past_the_cache
 from ._torch_edits import apply_edits
 from ._torch_installers import FromIndex
 from ._torch_probe import probe
@@ -56,7 +57,8 @@ class Build:
 
     def _run(self, what: str, command: Sequence[str], folder: str, more: Optional[Mapping[str, str]] = None) -> None:
         path = os.pathsep.join([self._venv + "/bin", self._settings["CUDA_HOME"] + "/bin", SYSTEM_PATH])
-        environment = {**os.environ, "PATH": path, "GIT_TERMINAL_PROMPT": "0", **self._settings, **(more or {})}
+        own = {"PATH": path, "GIT_TERMINAL_PROMPT": "0", **past_the_cache()}
+        environment = {**os.environ, **own, **self._settings, **(more or {})}
         status = subprocess.call(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stderr=sys.stdout)
         if status:
             raise HostError(f"Could not {what}: {command[0]} ended with status {status}.")

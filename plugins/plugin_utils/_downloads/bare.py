@@ -45,7 +45,7 @@ def _without_stack(facts: Data) -> dict[str, Any]:
     }
 
 
-def _refuse_what_cannot_be_gathered(work: Data) -> None:
+def refuse_what_no_bundle_holds(work: Data) -> None:
     for task in each_task(work, "torch"):
         goal = task["environment"]
         by_url = [one for one in (*goal["torch_requirements"], *goal["requirements"]) if "://" in one]
@@ -71,5 +71,5 @@ def bare_plan(arguments: Data, plan: Data) -> Plan:
     if not bare["feasible"] or bare.get("deferred"):
         why = bare.get("deferred") or " ".join(conflict["message"] for conflict in bare["conflicts"])
         raise InputError(f"The stack that this host has cannot be installed anew, so it cannot be bundled. {why}")
-    _refuse_what_cannot_be_gathered(bare["work"])
+    refuse_what_no_bundle_holds(bare["work"])
     return bare
