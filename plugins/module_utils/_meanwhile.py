@@ -6,7 +6,6 @@ Each download lands where its own step looks first. That step repeats what faile
 import contextlib
 import functools
 import os
-import time
 from typing import Any, Callable, Iterator, Mapping, Optional
 
 from . import _paths
@@ -22,9 +21,6 @@ from ._transaction import Transaction
 
 # A toolkit and torch, packed and unpacked. With less room the downloads could fill the disk under the package manager.
 ROOM = 15 << 30
-# On a network that brings the toolkit this fast, the wheels' cost is their unpacking. That would slow the module's
-# build, which keeps every core busy, and so it is left for the toolkit's installation, which does not.
-QUICK_SECONDS = 40
 
 Data = Mapping[str, Any]
 Job = Callable[[], Any]
@@ -40,11 +36,8 @@ def _toolkit_download(transaction: Transaction, request: Request, needs: Data) -
 
 
 def _jobs(packages: Optional[Job], needs: Data) -> Iterator[Job]:
-    started = time.monotonic()
     yield from filter(None, [packages])
     yield from (functools.partial(download, one["urls"], one["checksum"], one["folder"]) for one in needs["files"])
-    if packages and needs["toolkit_follows"] and time.monotonic() - started < QUICK_SECONDS:
-        return
     yield from (functools.partial(download_wheel, wheel) for wheel in needs["wheels"])
     # One that exists is replaced only in its turn, which does not come if this transaction fails.
     new = (goal for goal in needs["environments"] if not os.path.lexists(goal["path"]))
@@ -70,7 +63,7 @@ class Meanwhile:
     def begin(self, transaction: Transaction, request: Request) -> None:
         """Once the transaction's own downloads are done."""
         needs = self._needs
-        if not needs or (bundled("") and needs["toolkit_follows"]):
+        if not needs:
             return
         if needs["tools"]:
             with contextlib.suppress(HostError):

@@ -1,6 +1,7 @@
 """With real packages: a fresh K80 host against the same installs typed, then a no-change run against a ping play."""
 
 import collections
+import contextlib
 import itertools
 import json
 import os
@@ -13,12 +14,14 @@ from xml.etree import ElementTree
 from lab import hosts
 from lab.driving import ansible, module_calls, open_host
 from support.measuring import tell_pairs, timed
+from support.upstream import CountingProxy, running
 
 LAB, TYPED, OURS = f"bench-{os.getpid()}", "k80-typed", "k80"
 TYPED_INSTALL = Path(__file__).with_name("typed_install.sh")
 PING = [{"hosts": "all", "gather_facts": False, "tasks": [{"ansible.builtin.ping": None}]}]
 INSTALLED = "dpkg-query --show; ls /opt/torch/lib/*/site-packages | grep -iE '^(torch|nvidia|numpy).*dist-info'"
 MANY, PAIRS = 20, 5
+LINK_MEGABITS = 200
 
 
 def play(inventory, playbook, folder, *options, **settings):
@@ -30,10 +33,13 @@ def play(inventory, playbook, folder, *options, **settings):
     return done.stdout
 
 
-def type_the_installs():
+def type_the_installs(proxy):
     """With the reboot that loads the driver. Returns the seconds of each step."""
     port = hosts.port_of(LAB, TYPED)
-    command = [*hosts.ssh_command(port), "sudo sh -c 'cat > /root/typed && sh /root/typed'"]
+    command = [
+        *hosts.ssh_command(port),
+        f"sudo sh -c 'cat > /root/typed && http_proxy={proxy} https_proxy={proxy} sh /root/typed'",
+    ]
     done = subprocess.run(command, input=TYPED_INSTALL.read_text(), capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
     hosts.reboot(LAB, TYPED)
@@ -52,15 +58,17 @@ def tell_profile(title, seconds):
     print(f"  {title}:", *(f"  {spent:5.0f} s  {name}" for name, spent in seconds.items()), sep="\n", flush=True)
 
 
-def fresh(inventory, folder):
-    typed, steps = timed(type_the_installs)
+def fresh(inventory, folder, link, proxy=""):
+    typed, steps = timed(lambda: type_the_installs(proxy))
     profiling = {"ANSIBLE_CALLBACKS_ENABLED": "ansible.builtin.junit", "JUNIT_OUTPUT_DIR": folder}
-    ours, _output = timed(lambda: play(inventory, "site.yml", folder, "--limit", OURS, **profiling))
+    ours, _output = timed(
+        lambda: play(inventory, "site.yml", folder, "--limit", OURS, "-e", f"gpu_proxy={proxy}", **profiling)
+    )
     installed = [
         set(open_host(hosts.port_of(LAB, name)).check_output(INSTALLED).splitlines()) for name in (TYPED, OURS)
     ]
     assert installed[0] == installed[1], installed[0] ^ installed[1]
-    tell_pairs("a fresh converge over the typed installs, in seconds", [(ours, typed)], 0.8)
+    tell_pairs(f"a fresh converge over the typed installs, {link}, in seconds", [(ours, typed)], 0.8)
     tell_profile("typed", steps)
     tell_profile("site.yml", task_seconds(folder))
 
@@ -83,9 +91,17 @@ def no_change(inventory, names, folder):
     print(f"  remote module calls a host: {max(calls)} (goal 2)", flush=True)
 
 
-def main():
+@contextlib.contextmanager
+def two_fresh_hosts():
     with hosts.running(LAB, [TYPED, OURS], cold=True) as inventory, tempfile.TemporaryDirectory() as folder:
-        fresh(inventory, folder)
+        yield inventory, folder
+
+
+def main():
+    with two_fresh_hosts() as (inventory, folder), running(CountingProxy(LINK_MEGABITS * 1e6 / 8)) as link:
+        fresh(inventory, folder, f"at {LINK_MEGABITS} Mbit/s", link.url)
+    with two_fresh_hosts() as (inventory, folder):
+        fresh(inventory, folder, "on this machine's network")
         no_change(inventory, [OURS], folder)
         clones = hosts.add_clones(LAB, OURS, MANY)
         no_change(clones, list(json.loads(clones.read_text())["all"]["hosts"]), folder)

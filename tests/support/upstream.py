@@ -3,13 +3,17 @@
 import contextlib
 import functools
 import http.server
+import math
 import select
 import socket
 import socketserver
 import ssl
 import subprocess
 import threading
+import time
 from urllib.parse import urlsplit
+
+BURST_SECONDS = 0.05
 
 
 class _Relay(socketserver.StreamRequestHandler):
@@ -33,16 +37,26 @@ class _Relay(socketserver.StreamRequestHandler):
             other = {origin: self.connection, self.connection: origin}
             while data := (source := select.select(list(other), [], [])[0][0]).recv(1 << 18):
                 if source is origin:
-                    self.server.passed.append(len(data))
+                    self.server.let_pass(len(data))
                 other[source].sendall(data)
 
 
 class CountingProxy(socketserver.ThreadingTCPServer):
     daemon_threads, block_on_close, request_queue_size = True, False, 128
 
-    def __init__(self):
+    def __init__(self, bytes_a_second=math.inf):
+        """All connections share the rate, as they would a lab's link."""
         super().__init__(("127.0.0.1", 0), _Relay)
+        self._rate, self._link, self._free_at = bytes_a_second, threading.Lock(), 0
         self.url, self.passed = f"http://127.0.0.1:{self.server_address[1]}", []
+
+    def let_pass(self, size):
+        with self._link:
+            self.passed.append(size)
+            self._free_at = max(self._free_at, time.monotonic() - BURST_SECONDS) + size / self._rate
+            wait = self._free_at - time.monotonic()
+        if wait > 0:
+            time.sleep(wait)
 
     def take_count(self):
         passed, self.passed = self.passed, []

@@ -62,12 +62,7 @@ def needs_of(work: Data) -> Needs:
 
 def _meanwhile(transaction: Data, later: Data) -> dict[str, Any]:
     needs = needs_of(later)
-    toolkit_follows = bool((later.get("cuda_toolkit") or {}).get("transactions"))
-    return (
-        {**transaction, "meanwhile": {**needs, "toolkit_follows": toolkit_follows}}
-        if any(needs.values())
-        else dict(transaction)
-    )
+    return {**transaction, "meanwhile": needs} if any(needs.values()) else dict(transaction)
 
 
 def with_early_downloads(work: Data) -> dict[str, Any]:
