@@ -5,7 +5,9 @@
   tasks:
     - name: Pick the hosts that gpu_cache names  # noqa: run-once[task]
       ansible.builtin.set_fact:
-        __gpu_caches: "{{ groups['all'] | map('extract', hostvars) | map(attribute='gpu_cache', default='') | select | map('trim') | unique }}"
+        __gpu_caches: >-
+          {{ groups['all'] | map('extract', hostvars) | map(attribute='gpu_cache', default='') | map('string') | map('trim')
+             | reject('match', '(?i)(none|null|false|)$') | unique }}
       run_once: true
 
     - name: Refuse a name that is no host  # noqa: run-once[task]

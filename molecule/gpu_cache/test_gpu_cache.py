@@ -62,6 +62,7 @@ def test_three_alike_hosts_fetch_what_one_does(lab, site, upstream):
     assert (run.statuses, "WARNING" in run.output) == (dict.fromkeys(ALIKE, "changed"), False)
     assert one > 10**8
     assert 0.9 < upstream.take_count() / one <= 1.1
+    assert ".deb" in lab.host(CACHE).check_output("journalctl -u gpulab-cache -g HIT")
     assert lab.host(ALIKE[2], "student").check_output(IMPORT) == TORCH
 
 

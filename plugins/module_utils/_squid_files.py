@@ -10,7 +10,6 @@ UNIT = f"/etc/systemd/system/{SERVICE}.service"
 FOLDER = "/etc/gpulab/cache"
 SETTINGS, CLIENT = FOLDER + "/squid.conf", FOLDER + "/client.json"
 CERTIFICATE, KEY = FOLDER + "/authority.pem", FOLDER + "/authority.key"
-LOG = "/var/log/squid/gpulab-access.log"
 # A vendor does not change these under their name. Every index is asked for again, and fetched if it has changed.
 LASTING = r"\.(deb|rpm|whl|whl\.metadata|conda|tar\.bz2|tar\.xz|tgz|zip|run)$|/by-hash/"
 MINUTES_IN_A_YEAR = 525600
@@ -80,7 +79,7 @@ store_miss deny lasting page
 
 cache_effective_user {squid.user}
 pid_filename /run/{SERVICE}.pid
-access_log stdio:{LOG}
+access_log syslog:daemon.info
 cache_log /var/log/squid/gpulab-cache.log
 netdb_filename none
 pinger_enable off

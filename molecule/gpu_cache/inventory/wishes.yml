@@ -15,7 +15,7 @@ all:
       gpu_cache_port: "{{ lab_spare_port }}"
       gpu_cache_size: 2 GB
     rtx3090-ubuntu2404-alone:
-      gpu_cache: ""
+      gpu_cache: "false"
     rtx3090-ubuntu2404-a:
     rtx3090-ubuntu2404-b:
     rtx3090-ubuntu2404-c:

@@ -12,6 +12,7 @@ from ...module_utils._route import CACHE
 from .._action import Action, Result, Variables, plain_data
 from .._errors import InputError
 from .._report.text import printable
+from .._solver.library_options import text_of
 from .._solver.spelling import read_list
 
 
@@ -41,7 +42,8 @@ class RouteAction(Action):
 
     def through_cache(self, variables: Variables) -> dict[str, str]:
         """A cache that fails costs time, and must not cost the run."""
-        name, answer = self.reader(variables)("gpu_cache"), plain_data(variables.get("__gpu_cache_answer") or {})
+        name = text_of(self.reader(variables)("gpu_cache"), "gpu_cache")
+        answer = plain_data(variables.get("__gpu_cache_answer") or {})
         if not name:
             return {}
         try:

@@ -1,6 +1,6 @@
-"""Real packages, from a bundle, on a host with no network."""
+"""Hosts with no network, from a bundle: with real packages, and from a twin that has its stack."""
 
-from lab.driving import bound_drivers, cudnn_of_a_students_program, has_clean_packages, is_untouched
+from lab.driving import bound_drivers, cudnn_of_a_students_program, has_clean_packages, is_untouched, loaded_driver
 
 TWIN, OFFLINE = "k80", "k80-offline"
 
@@ -28,3 +28,16 @@ def test_an_old_torch_with_a_python_from_conda(start, tmp_path):
     lab, run = gather_and_converge(start, tmp_path, **others, torch_version="1.7.1")
     assert run.records[OFFLINE]["facts"]["torch"]["version"] == "1.7.1"
     assert lab.host(OFFLINE).check_output("readlink -f /opt/torch/bin/python").startswith("/var/lib/gpulab/python/")
+
+
+def test_a_converged_twin_gathers_for_a_fresh_host(stand_ins, tmp_path):
+    twin, offline = "rtx3090-ubuntu2404", "rtx3090-ubuntu2404-offline"
+    lab = stand_ins(twin, offline)
+    lab.cut_network(offline)
+    wishes = {"cuda_toolkit_version": "13.0", "cuda_toolkit_packages": "runtime"}
+    bundle = {"gpu_bundle": str(tmp_path / "bundle")}
+    assert lab.play("site.yml", "--limit", twin, **wishes).statuses == {twin: "changed"}
+    assert lab.play("bundle.yml", "--limit", twin, **wishes, **bundle).statuses == {twin: "converged"}
+    assert lab.play("site.yml", "--limit", offline, **wishes, **bundle).statuses == {offline: "changed"}
+    assert lab.play("site.yml", "--limit", offline, **wishes, **bundle).statuses == {offline: "converged"}
+    assert loaded_driver(lab.host(offline)) == loaded_driver(lab.host(twin))
