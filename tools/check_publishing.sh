@@ -15,7 +15,8 @@ check() {
 
 galaxy_importer() {
     # It ends with status 0 after warnings, which Galaxy would show on the collection's page.
-    python -m galaxy_importer.main "$scratch"/*.tar.gz --output-path "$scratch" >"$scratch/importer.log" 2>&1 &&
+    # Its linter would take an installed copy of the collection for this one.
+    ANSIBLE_HOME=$scratch/home python -m galaxy_importer.main "$scratch"/*.tar.gz --output-path "$scratch" >"$scratch/importer.log" 2>&1 &&
         grep 'Importer processing completed successfully' "$scratch/importer.log" &&
         ! grep -E '^(WARNING|ERROR)' "$scratch/importer.log" && return
     tail -n 5 "$scratch/importer.log"

@@ -3,6 +3,7 @@
 from lab.driving import bound_drivers, cudnn_of_a_students_program, has_clean_packages, is_untouched, loaded_driver
 
 TWIN, OFFLINE = "k80", "k80-offline"
+ONLY_TORCH = {f"{part}_version": "none" for part in ("nvidia_driver", "cuda_toolkit", "cudnn")}
 
 
 def gather_and_converge(start, tmp_path, **wishes):
@@ -24,8 +25,7 @@ def test_the_whole_stack(start, tmp_path):
 
 
 def test_an_old_torch_with_a_python_from_conda(start, tmp_path):
-    others = {f"{part}_version": "none" for part in ("nvidia_driver", "cuda_toolkit", "cudnn")}
-    lab, run = gather_and_converge(start, tmp_path, **others, torch_version="1.7.1")
+    lab, run = gather_and_converge(start, tmp_path, **ONLY_TORCH, torch_version="1.7.1")
     assert run.records[OFFLINE]["facts"]["torch"]["version"] == "1.7.1"
     assert lab.host(OFFLINE).check_output("readlink -f /opt/torch/bin/python").startswith("/var/lib/gpulab/python/")
 
@@ -41,3 +41,11 @@ def test_a_converged_twin_gathers_for_a_fresh_host(stand_ins, tmp_path):
     assert lab.play("site.yml", "--limit", offline, **wishes, **bundle).statuses == {offline: "changed"}
     assert lab.play("site.yml", "--limit", offline, **wishes, **bundle).statuses == {offline: "converged"}
     assert loaded_driver(lab.host(offline)) == loaded_driver(lab.host(twin))
+
+
+def test_a_torch_from_conda(start, tmp_path):
+    conda = {"torch_source": "conda", "torch_conda_channels": ["conda-forge"], "torch_packages": ["six"]}
+    _lab, run = gather_and_converge(
+        start, tmp_path, **ONLY_TORCH, **conda, torch_version="1.7.1+cu102", torch_python="3.7"
+    )
+    assert run.records[OFFLINE]["facts"]["torch"]["source"] == "conda"
