@@ -82,7 +82,7 @@ def failures(run: Run) -> list[str]:
         return ["No plan was made for this host."]
     told = tell_checks(run.checks, run.strict)
     told += [f"{finding['message']} {finding['fix']}" for finding in _standing_errors(run, plan)]
-    if run.strict and plan.get("unfinished", "provable"):
+    if run.strict and plan.get("unfinished"):
         told.append("A driver change was cut short. Run site.yml to finish or undo it.")
     left = [tell_step(step) for step in plan["steps"] if not step.get("waits_for") and step["action"] != "reboot"]
     if run.acted and left and not plan.get("deferred"):
