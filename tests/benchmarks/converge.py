@@ -98,13 +98,13 @@ def two_fresh_hosts():
 
 
 def main():
-    with two_fresh_hosts() as (inventory, folder), running(CountingProxy(LINK_MEGABITS * 1e6 / 8)) as link:
-        fresh(inventory, folder, f"at {LINK_MEGABITS} Mbit/s", link.url)
     with two_fresh_hosts() as (inventory, folder):
         fresh(inventory, folder, "on this machine's network")
         no_change(inventory, [OURS], folder)
         clones = hosts.add_clones(LAB, OURS, MANY)
         no_change(clones, list(json.loads(clones.read_text())["all"]["hosts"]), folder)
+    with two_fresh_hosts() as (inventory, folder), running(CountingProxy(LINK_MEGABITS * 1e6 / 8)) as link:
+        fresh(inventory, folder, f"at {LINK_MEGABITS} Mbit/s", link.url)
 
 
 if __name__ == "__main__":

@@ -34,6 +34,8 @@ def check(status):
         (Run(FRESH, FIRST), "pending"),
         (Run(FACTS, FIRST, DONE, check("passed"), acted=True), "changed"),
         (Run(FACTS, DONE, checks=check("passed")), "converged"),
+        (Run(FACTS, DONE, checks=check("passed"), strict=True), "converged"),
+        (Run(FACTS, {**DONE, "unfinished": True}, checks=check("passed"), strict=True), "failed"),
     ],
 )
 def test_status(run, status):
