@@ -8,6 +8,7 @@ import hashlib
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from .roots import CACHE, STAND_IN, building, ensure_root, run, write
@@ -15,6 +16,7 @@ from .vendor import toolkits
 from .vendor.systems import KERNELS, SYSTEMS
 
 TESTS = Path(__file__).parent.parent
+STALE_SECONDS = 6 * 3600
 
 
 def system_of(name):
@@ -28,7 +30,9 @@ def ensure_site():
     with building("site"):
         if not (site / "site.json").exists():
             print("lab: building the stand-in repositories (about a minute, once)", flush=True)
-            run("rm", "-rf", "--one-file-system", site.parent)
+            # Another checkout on this machine may be serving a recent one.
+            stale = [old for old in site.parent.glob("*") if time.time() - old.stat().st_mtime > STALE_SECONDS]
+            run("rm", "-rf", "--one-file-system", site, *stale)
             for series in toolkits.NVCC:
                 folder = CACHE / "nvcc-wheels" / series
                 run(sys.executable, "-m", "pip", "download", "--no-deps", "--dest", folder, *toolkits.wheels(series))
