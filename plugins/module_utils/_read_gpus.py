@@ -28,6 +28,11 @@ def ask(question, *arguments):
         return None
     return answer.decode() if isinstance(answer, bytes) else answer
 
+def mig_instances(card):
+    places = range(ask("nvmlDeviceGetMaxMigDeviceCount", card) or 0)
+    handles = [(place, ask("nvmlDeviceGetMigDeviceHandleByIndex", card, place)) for place in places]
+    return [ask("nvmlDeviceGetUUID", handle) or str(place) for place, handle in handles if handle is not None]
+
 nvml.nvmlInit()
 gpus = []
 for index in range(nvml.nvmlDeviceGetCount()):
@@ -40,6 +45,9 @@ for index in range(nvml.nvmlDeviceGetCount()):
         uuid=ask("nvmlDeviceGetUUID", card),
         memory=memory and memory.total,
         capability=ask("nvmlDeviceGetCudaComputeCapability", card),
+        mig_mode=ask("nvmlDeviceGetMigMode", card),
+        mig_instances=mig_instances(card),
+        virtualization=ask("nvmlDeviceGetVirtualizationMode", card),
     ))
 print(json.dumps(dict(driver=ask("nvmlSystemGetDriverVersion"), cuda=ask("nvmlSystemGetCudaDriverVersion"), gpus=gpus)))
 """
@@ -81,6 +89,9 @@ def _ask_smi(machine: Machine, program: str, timeout: float) -> Dict[str, Any]:
         # Old drivers do not know this field, and the catalog covers their cards.
         query = machine.run([program, "--query-gpu=pci.bus_id,compute_cap", "--format=csv,noheader"], timeout)
         answer["capabilities"] = query.stdout if query.rc == 0 else ""
+    if "<mig_device>" in outcome.stdout or "MIG Device" in outcome.stdout:
+        # Only this listing has the instances' UUIDs.
+        answer["listing"] = machine.run([program, "-L"], timeout).stdout
     return answer
 
 

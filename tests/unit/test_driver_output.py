@@ -9,6 +9,8 @@ CARD = {
     "uuid": "GPU-1",
     "memory_mib": 46068,
     "compute_capability": None,
+    "virtualization": None,
+    "mig": None,
 }
 GPU_XML = """<gpu id="00000001:3B:00.0"><product_name>NVIDIA L40S</product_name><uuid>GPU-1</uuid>
 <mig_devices><mig_device><fb_memory_usage><total>1 MiB</total></fb_memory_usage></mig_device></mig_devices>

@@ -80,7 +80,7 @@ def _gpus(readings: Readings, views: list[DriverView], catalog: Catalog) -> list
     if not gpus and readings.get("tegra"):
         board = next((name for chip, name in TEGRA_BOARDS.items() if chip in readings["tegra"]), None)
         gpus = {None: {"name": board, "bound_driver": None}} if board else {}
-    blank = {"pci_id": None, "name": None, "uuid": None, "memory_mib": None}
+    blank = dict.fromkeys(("pci_id", "name", "uuid", "memory_mib", "mig", "virtualization"))
     return [
         _named({**blank, **gpu, "address": address, "usable": gpu["bound_driver"] not in PASSTHROUGH_DRIVERS}, catalog)
         for address, gpu in gpus.items()

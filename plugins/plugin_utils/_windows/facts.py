@@ -72,7 +72,8 @@ def _device(raw: Readings) -> Facts | None:
 
 
 def _named(gpu: Facts, catalog: Catalog) -> Facts:
-    named = {"name": None, "uuid": None, "memory_mib": None, "architecture": None, "compute_capability": None, **gpu}
+    blank = dict.fromkeys(("name", "uuid", "memory_mib", "mig", "virtualization", "architecture", "compute_capability"))
+    named = {**blank, **gpu}
     with contextlib.suppress(InputError):
         card = identify(named, catalog)
         assumed = {"assumed": True} if card.assumption and not named["compute_capability"] else {}
