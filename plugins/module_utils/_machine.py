@@ -1,18 +1,23 @@
 """Private: the host as the readers see it. Tests give it another root folder and a recorded runner."""
 
 import contextlib
+import errno
 import glob
 import hashlib
+import io
 import json
 import marshal
 import os
 import shutil
 import stat
 import tempfile
-from typing import Any, Callable, Dict, List, Optional, Sequence, Set, Union
+from typing import Any, BinaryIO, Callable, Dict, List, Optional, Sequence, Set, Union
 
 from ._errors import HostError
-from ._process import SYSTEM_PATH, Outcome, run_program
+from ._process import SYSTEM_PATH, Outcome, find_program, run_program
+from ._trust import Exposure, exposure, exposure_within
+
+MAX_EXPOSED_BYTES = 16 << 20
 
 
 class Machine:
@@ -22,18 +27,25 @@ class Machine:
         self._stamp = hashlib.sha256()
 
     def read(self, path: str) -> Optional[str]:
+        content = self.content(path)
+        return None if content is None else io.TextIOWrapper(io.BytesIO(content), "utf-8", "replace").read()
+
+    def content(self, path: str, size: Optional[int] = None) -> Optional[bytes]:
+        """None also for what is no regular file, and for a huge one that another account may have put there."""
         try:
-            with open(self.root + path, encoding="utf-8", errors="replace") as file:
-                return file.read()
-        except OSError:
+            with open_regular(self.root + path) as file:
+                start = file.read(MAX_EXPOSED_BYTES if size is None else size)
+                if size is not None or len(start or b"") < MAX_EXPOSED_BYTES:
+                    return start
+                return None if self.exposure(path) else start + file.read()
+        except (OSError, ValueError):
             return None
 
-    def content(self, path: str, size: int = -1) -> Optional[bytes]:
-        try:
-            with open(self.root + path, "rb") as file:
-                return file.read(size)
-        except OSError:
-            return None
+    def exposure(self, path: str) -> Optional[Exposure]:
+        return exposure(path, self.root)
+
+    def exposure_within(self, folder: str) -> Optional[Exposure]:
+        return exposure_within(folder, self.root)
 
     def write(self, path: str, text: str) -> bool:
         """Whether the file has changed."""
@@ -55,7 +67,7 @@ class Machine:
         """None for a file that is absent, or holds no JSON object."""
         try:
             content = json.loads(self.read(path) or "null")
-        except ValueError:
+        except (ValueError, RecursionError):
             return None
         return content if isinstance(content, dict) else None
 
@@ -79,8 +91,7 @@ class Machine:
 
     def which(self, program: str, *more_folders: str) -> Optional[str]:
         folders = [*os.environ.get("PATH", "").split(os.pathsep), *SYSTEM_PATH.split(os.pathsep), *more_folders]
-        found = shutil.which(program, path=os.pathsep.join(self.root + folder for folder in folders if folder))
-        return found[len(self.root) :] if found else None
+        return find_program(program, folders, self.root)
 
     def watch(self, path: str) -> Optional[os.stat_result]:
         """Looks at a file of the stack, and adds it to the stamp that tells whether the last proof still holds."""
@@ -128,6 +139,21 @@ class Machine:
         return self._stamp.hexdigest()
 
 
+def open_regular(path: str) -> BinaryIO:
+    """For reading. Opening a FIFO would wait for its writer, and a device may never end."""
+    if stat.S_ISREG(os.stat(path).st_mode):
+        handle = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+        if stat.S_ISREG(os.fstat(handle).st_mode):
+            return open(handle, "rb")
+        os.close(handle)
+    raise OSError(errno.EINVAL, "Not a regular file", path)
+
+
+def require_trusted(exposed: Optional[Exposure], refusal: str) -> None:
+    if exposed:
+        raise HostError(f"{refusal}, because {exposed.reason}. If that is a slip, run: {exposed.remedy}")
+
+
 def free_bytes(path: str) -> int:
     while not os.path.exists(path):
         path = os.path.dirname(path)
@@ -145,7 +171,7 @@ def require_space(path: str, size: int, what: str) -> None:
 
 def file_digest(path: str, algorithm: str = "sha256") -> str:
     digest = hashlib.new(algorithm)
-    with open(path, "rb") as file:
+    with open_regular(path) as file:
         for block in iter(lambda: file.read(1 << 20), b""):
             digest.update(block)
     return digest.hexdigest()
