@@ -8,7 +8,7 @@ from ..plugin_utils._action import Action, Arguments, Result, Variables, refuse_
 from ..plugin_utils._downloads.needs import with_early_downloads
 from ..plugin_utils._report.terminal import tell_plan
 from ..plugin_utils._request import complete
-from ..plugin_utils._run import PATIENCE_SECONDS, rival, this_run
+from ..plugin_utils._run import PATIENCE_SECONDS, has_unfinished_change, is_seen_running, rival, this_run
 from ..plugin_utils._solver.plan import make_plan
 from ..plugin_utils._solver.spelling import read_choice
 from ..plugin_utils._solver.wishes import VARIABLES
@@ -27,6 +27,7 @@ INSTALLING = (
     "stack_options",
     "done",
     "held",
+    "scheduler_jobs",
     "purge",
 )
 FLEET = ("lock_file", "lock_host", "lock_update", "uniform")
@@ -45,11 +46,13 @@ class ActionModule(Action):
         facts = arguments["host"] if isinstance(arguments["host"], Mapping) else {}
         claim, run = (facts.get("managed") or {}).get("claim") or {}, this_run()
         plan = make_plan({**arguments, "run": run, "rival": rival(claim, run)})
+        if plan.get("rival") and has_unfinished_change(facts) and not is_seen_running(claim):
+            plan["unfinished"] = True
         plan["provable"] = plan["feasible"] and not any(map(plan.get, NOTHING_TO_PROVE))
         if plan["work"] and facts.get("package_manager"):
             plan["work"] = with_early_downloads(plan["work"])
         if plan["work"] and claim:
-            patience = PATIENCE_SECONDS + read_settings(arguments).stack.busy_wait
+            patience = PATIENCE_SECONDS + 2 * read_settings(arguments).stack.busy_wait
             plan["claim"] = {"run": {**run, "patience": patience}, "seen": (claim.get("run") or {}).get("id")}
         if not plan["feasible"]:
             return {

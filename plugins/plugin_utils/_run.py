@@ -36,17 +36,43 @@ def this_run() -> dict[str, Any]:
     return {"id": f"{_process_table()}/{os.getppid()}/{_started(os.getppid())}", "controller": socket.gethostname()}
 
 
-def rival(claim: Mapping[str, Any], run: Mapping[str, Any]) -> str | None:
-    """Why the host is someone else's for now. A run on another controller is given up only after its patience."""
+def _is_alive(run: Mapping[str, Any]) -> bool | None:
+    """None for a run on another controller."""
+    table, pid, started = [*str(run.get("id")).split("/"), "", ""][:3]
+    return _started(pid) == started if table == _process_table() and started != "None" else None
+
+
+def is_seen_running(claim: Mapping[str, Any]) -> bool:
     other = claim.get("run") or {}
-    if claim.get("working"):
-        return "Another run is changing this host. Run again when it has ended."
+    return bool(claim.get("held") and other.get("id") != this_run()["id"] and _is_alive(other))
+
+
+def _holder(claim: Mapping[str, Any], run: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    """A run on another controller is given up only after its patience."""
+    other = claim.get("run") or {}
     if not claim.get("held") or other.get("id") == run["id"]:
         return None
-    table, pid, started = [*str(other.get("id")).split("/"), "", ""][:3]
-    if table == _process_table() and started != "None":
-        is_alive = _started(pid) == started
-    else:
-        is_alive = claim["silent_seconds"] < other.get("patience", 0)
+    is_alive = _is_alive(other)
+    if is_alive is None:
+        is_alive = claim.get("working") or claim["silent_seconds"] < other.get("patience", 0)
+    return other if is_alive else None
+
+
+def rival(claim: Mapping[str, Any], run: Mapping[str, Any]) -> str | None:
+    """Why the host is someone else's for now."""
+    if claim.get("working"):
+        return "Another run is changing this host. Run again when it has ended."
+    other = _holder(claim, run)
     advice = f"Run again when it has ended; if it was killed, wait a while or delete {_paths.CLAIM}."
-    return f"Another run, from {other.get('controller')}, is changing this host. {advice}" if is_alive else None
+    return f"Another run, from {other.get('controller')}, is changing this host. {advice}" if other else None
+
+
+def has_unfinished_change(facts: Mapping[str, Any]) -> bool:
+    return bool(((facts.get("managed") or {}).get("state") or {}).get("change"))
+
+
+def has_orphaned_step(facts: Mapping[str, Any]) -> bool:
+    """Whether a step still works on the host after its connection or its run has gone."""
+    claim = (facts.get("managed") or {}).get("claim") or {}
+    was_begun = claim.get("held") or has_unfinished_change(facts)
+    return bool(claim.get("working") and was_begun and not _holder(claim, this_run()))

@@ -22,7 +22,10 @@ STATUSES = (
     "converged",
 )
 FAILING = ("conflict", "rolled_back", "failed", "unreachable")
-PRIVATE_PLAN_KEYS = ("work", "selected", "claim", "rival", "driver_works", "unfinished", "provable")
+PRIVATE_PLAN_KEYS = (
+    *("work", "selected", "claim", "rival", "driver_works", "unfinished", "provable"),
+    *("drained", "deferred_by_scheduler"),
+)
 
 Data = Mapping[str, Any]
 
@@ -42,6 +45,8 @@ class Run(NamedTuple):
 
 
 def tell_step(step: Data) -> str:
+    if step["action"] == "resume":
+        return f"check the host, and put it back into service ({step['to']})"
     if step["action"] in ("reboot", "reload"):
         return "reboot" if step["action"] == "reboot" else "reload the kernel modules"
     removes = f" (removes {', '.join(step['removes'])})" if step.get("removes") else ""
@@ -61,7 +66,7 @@ def tell_checks(checks: Sequence[Data], strict: bool) -> list[str]:
 
 def _standing_errors(run: Run, plan: Data) -> list[Data]:
     """Errors in the parts that this run answers for, and that no step is going to mend."""
-    mending = set() if plan.get("deferred") else {step["part"] for step in plan["steps"]}
+    mending = set() if plan.get("deferred") else {step["part"] for step in plan["steps"] if step["action"] != "resume"}
     planned = {"driver": plan["driver"], "toolkit": plan["toolkits"], "cudnn": plan["cudnn"], "torch": plan["torch"]}
     planned["container_toolkit"] = plan.get("container_toolkit")
     return [
@@ -82,8 +87,8 @@ def failures(run: Run) -> list[str]:
         return ["No plan was made for this host."]
     told = tell_checks(run.checks, run.strict)
     told += [f"{finding['message']} {finding['fix']}" for finding in _standing_errors(run, plan)]
-    if run.strict and plan.get("unfinished"):
-        told.append("A driver change was cut short. Run site.yml to finish or undo it.")
+    if plan.get("unfinished"):
+        told.append("A driver change is not finished. Run site.yml to finish or undo it.")
     left = [tell_step(step) for step in plan["steps"] if not step.get("waits_for") and step["action"] != "reboot"]
     if run.acted and left and not plan.get("deferred"):
         told.append(f"These steps ran and are still needed: {listing(left)}.")
@@ -107,13 +112,13 @@ def judge(run: Run) -> tuple[str, list[str]]:
     if plan.get("no_gpu"):
         return "no_gpu", []
     driver_steps = [step for step in plan["steps"] if step["part"] == "driver"]
-    if [step["action"] for step in driver_steps] == ["reboot"]:
+    if [step["action"] for step in driver_steps] == ["reboot"] and not plan.get("deferred_by_scheduler"):
         waits_for = driver_steps[0].get("waits_for")
         return "reboot_required", [
             f"Reboot it to load the driver{f' (not done because {waits_for})' if waits_for else ''}."
         ]
-    if plan.get("deferred"):
-        return "deferred", [plan["deferred"]]
+    if reason := plan.get("deferred") or plan.get("deferred_by_scheduler"):
+        return "deferred", [reason]
     if plan["steps"] and all(step.get("waits_for") for step in plan["steps"]):
         return "deferred", [f"Restart {step['to']} (not done because {step['waits_for']})." for step in plan["steps"]]
     if plan.get("purge"):
@@ -131,6 +136,8 @@ def judge(run: Run) -> tuple[str, list[str]]:
 
 def host_record(name: str, run: Run, observed_at: str) -> dict[str, Any]:
     status, messages = judge(run)
+    if drained := (run.last_plan or {}).get("drained"):
+        messages.append(drained)
     plan = run.plan and {key: value for key, value in run.plan.items() if key not in PRIVATE_PLAN_KEYS}
     return {
         "format": FORMAT,
