@@ -62,6 +62,18 @@ def cards(text: str, data: Path) -> None:
         print(f"Add these chips to chips.csv and run this again: {', '.join(sorted(unknown))}")
 
 
+def vgpus(text: str, data: Path) -> None:
+    """g_nv_name_released.h of NVIDIA's open kernel modules. Its vGPU profiles have the vendor's id in capitals."""
+    found = {row["pci_id"]: set(row["subsystems"].split()) for row in read_table(data / "vgpus.csv")}
+    profiles = re.findall(r"\{ 0x(\w{4}), 0x(\w{4}), 0x10DE,", text)
+    if not profiles:
+        raise ValueError("it lists no vGPU profile")
+    for device, subsystem in profiles:
+        found.setdefault(f"10de:{device.lower()}", set()).add(subsystem.lower())
+    rows = [{"pci_id": pci_id, "subsystems": " ".join(sorted(found[pci_id]))} for pci_id in sorted(found)]
+    write_table(data / "vgpus.csv", rows)
+
+
 def cudnn(text: str, data: Path) -> None:
     """A cuDNN redistrib_X.Y.Z.json. It has no card limits, so a new row takes the last release's, as unverified."""
     manifest = json.loads(text)["cudnn"]
@@ -130,7 +142,7 @@ def debian(text: str, data: Path) -> None:
 
 
 SOURCES: dict[str, Callable[[str, Path], None]] = {
-    refresh.__name__: refresh for refresh in (cards, cudnn, installers, drivers, debian)
+    refresh.__name__: refresh for refresh in (cards, vgpus, cudnn, installers, drivers, debian)
 }
 
 

@@ -1,6 +1,7 @@
 """Private: raw readings of the cards: the PCI bus, then NVML, nvidia-smi and procfs."""
 
 import os
+import re
 import sys
 from typing import Any, Dict, List, Optional, Tuple
 
@@ -12,6 +13,7 @@ DISPLAY_CLASSES = ("0x0300", "0x0302")
 SWITCH_CLASSES, SWITCHES = ("0x0680",), ("0x1ac2", "0x1af1", "0x22a3")
 WSL_TOOLS = "/usr/lib/wsl/lib"
 NO_PYNVML = 90
+CAPABILITY_LIST, VENDOR_CAPABILITY, VGPU_SIGNATURE = 0x34, 0x09, b"VF"
 
 # In a process of its own, because NVML can hang just as nvidia-smi does.
 NVML_SCRIPT = f"""
@@ -59,20 +61,49 @@ def _devices(machine: Machine, classes: Tuple[str, ...]) -> List[str]:
         one
         for one in devices
         if machine.line(one + "/vendor") == NVIDIA and machine.line(one + "/class").startswith(classes)
+        # The SR-IOV functions that a hypervisor makes for its vGPUs are no cards.
+        if not machine.link(one + "/physfn")
     ]
+
+
+def _vendor_capability(config: bytes) -> bytes:
+    """Only root may read that far into a device's configuration space."""
+    place, seen = config[CAPABILITY_LIST] if len(config) == 256 else 0, set()
+    while 0 < place < 253 and place not in seen:
+        if config[place] == VENDOR_CAPABILITY:
+            return config[place : place + config[place + 2]]
+        seen.add(place)
+        place = config[place + 1]
+    return b""
+
+
+def _vgpu_manager(config: bytes) -> Optional[str]:
+    """None for a real card, else the version of the hypervisor's vGPU manager, or "" where it gives none.
+
+    The layout is the one that NVIDIA/k8s-device-plugin reads in internal/vgpu.
+    """
+    capability = _vendor_capability(config)
+    if capability[3:5] != VGPU_SIGNATURE:
+        return None
+    version = re.search(rb"\d{3}(\.\d+)+", capability[5:])
+    return version.group().decode() if version else ""
+
+
+def _card(machine: Machine, device: str) -> Dict[str, Any]:
+    config = machine.content(device + "/config", 256) or b""
+    return {
+        "address": os.path.basename(device),
+        "device": machine.line(device + "/device"),
+        "subsystem": [machine.line(device + "/subsystem_vendor"), machine.line(device + "/subsystem_device")],
+        # A card that has fallen off the bus answers every question with ones.
+        "lost": config.startswith(b"\xff\xff"),
+        "driver": os.path.basename(machine.link(device + "/driver") or "") or None,
+        "vgpu_manager": _vgpu_manager(config),
+    }
 
 
 def read_bus(machine: Machine) -> List[Dict[str, Any]]:
-    return [
-        {
-            "address": os.path.basename(device),
-            "device": machine.line(device + "/device"),
-            # A card that has fallen off the bus answers every question with ones.
-            "lost": (machine.content(device + "/config", 2) or b"") == b"\xff\xff",
-            "driver": os.path.basename(machine.link(device + "/driver") or "") or None,
-        }
-        for device in _devices(machine, DISPLAY_CLASSES)
-    ]
+    return [_card(machine, device) for device in _devices(machine, DISPLAY_CLASSES)]
 
 
 def _ask_nvml(machine: Machine, timeout: float) -> Optional[Dict[str, Any]]:
@@ -112,6 +143,7 @@ def read_gpus(machine: Machine, timeout: float) -> Dict[str, Any]:
             for device in _devices(machine, SWITCH_CLASSES)
             if machine.line(device + "/device") in SWITCHES
         ],
+        "manages_vgpus": machine.exists("/sys/module/nvidia_vgpu_vfio") or machine.exists("/usr/bin/nvidia-vgpu-mgr"),
         "display_in_use": machine.line("/sys/module/nvidia_drm/refcnt") not in ("", "0"),
         "loaded_version": machine.line("/sys/module/nvidia/version") or None,
         "proc_version": machine.read("/proc/driver/nvidia/version"),

@@ -11,6 +11,7 @@ from .._errors import InputError, closest, listing
 from .._version import Version, leading_version, version
 from .rows import Chip
 from .tables import Catalog
+from .vgpu import board_names, virtualization
 
 BRAND_WORDS = {"nvidia", "geforce", "tesla", "generation", "gpu", "edition", "corporation"}
 SYNONYMS = {"laptop": "mobile", "notebook": "mobile"}
@@ -28,6 +29,7 @@ class Card(NamedTuple):
     chip: Chip
     pci_id: str | None = None
     assumption: str | None = None
+    virtualization: str | None = None
 
     @property
     def capability(self) -> Version:
@@ -71,7 +73,7 @@ def _named(typed: Tokens, catalog: Catalog) -> list[tuple[str, Chip]]:
 
 def _by_name(typed: str, catalog: Catalog) -> Card:
     found: list[tuple[str, Chip]] = []
-    for spelling in (typed, PACKAGING.sub(" ", typed.lower())):
+    for spelling in (typed, PACKAGING.sub(" ", typed.lower()), *board_names(typed)):
         found = found or (_named(_tokens(spelling), catalog) if _tokens(spelling) else [])
     if not found:
         plain = {words.strip(): name for words, name, _chip in card_names(catalog)}
@@ -141,7 +143,13 @@ def _description(card: Any) -> Mapping[str, Any]:
 
 def identify(described: Any, catalog: Catalog) -> Card:
     """`described` is an entry of the facts' `gpus`, or just a name, an id or a capability."""
-    card = _description(described)
+    description = _description(described)
+    card = _by_any_clue(description, catalog)
+    mode = virtualization({**description, "pci_id": card.pci_id, "name": card.name}, catalog)
+    return card._replace(virtualization=mode)
+
+
+def _by_any_clue(card: Mapping[str, Any], catalog: Catalog) -> Card:
     name = str(card.get("name") or "").strip()
     pci_id = read_pci_id(card["pci_id"]) if card.get("pci_id") else None
     if pci_id in catalog.cards:
@@ -159,7 +167,7 @@ def identify(described: Any, catalog: Catalog) -> Card:
         return _by_neighbour(pci_id, name or f"card {pci_id}", catalog)
     if name:
         return _by_name(name, catalog)
-    raise InputError(f"The card {described!r} has no pci_id, name or compute_capability: give one of them.")
+    raise InputError(f"The card {card!r} has no pci_id, name or compute_capability: give one of them.")
 
 
 def _doubt(pci_id: str, chip: Chip) -> str | None:

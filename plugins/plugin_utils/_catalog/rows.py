@@ -85,6 +85,11 @@ class CardRow(NamedTuple):
     name: Text = ""
 
 
+class VgpuRow(NamedTuple):
+    pci_id: Annotated[str, _matching("10de:[0-9a-f]{4}")]
+    subsystems: Annotated[tuple[str, ...], lambda value: tuple(map(_matching("[0-9a-f]{4}"), _words(value)))]
+
+
 class Branch(NamedTuple):
     branch: Release
     kind: Annotated[str, _one_of("lts", "production", "legacy", "feature")]

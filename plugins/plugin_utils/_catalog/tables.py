@@ -12,7 +12,7 @@ import yaml
 
 from .._errors import InputError, did_you_mean
 from .._version import Version, version
-from .rows import Branch, CardRow, Chip, CudnnRow, Installer, Msvc, System, ToolkitRow, TorchRow, read_row
+from .rows import Branch, CardRow, Chip, CudnnRow, Installer, Msvc, System, ToolkitRow, TorchRow, VgpuRow, read_row
 
 DATA = Path(__file__).parent / "data"
 SYSTEM_NICKNAMES = {
@@ -34,6 +34,7 @@ class Table(NamedTuple):
 TABLES = {
     "chips": Table("chips.csv", Chip, ("chip",)),
     "cards": Table("cards.csv", CardRow, ("pci_id",)),
+    "vgpus": Table("vgpus.csv", VgpuRow, ("pci_id",)),
     "drivers": Table("drivers.csv", Branch, ("branch",)),
     "toolkits": Table("toolkits.csv", ToolkitRow, ("version",)),
     "installers": Table("installers.csv", Installer, ("version", "platform")),
@@ -101,6 +102,10 @@ class Catalog:
                     + did_you_mean(row.chip, self.chips)
                 )
         return {row.pci_id: row for row in self._rows("cards")}
+
+    @functools.cached_property
+    def vgpus(self) -> dict[str, VgpuRow]:
+        return {row.pci_id: row for row in self._rows("vgpus")}
 
     @functools.cached_property
     def drivers(self) -> list[Branch]:

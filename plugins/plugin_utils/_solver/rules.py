@@ -13,6 +13,7 @@ from .._errors import listing
 from .._version import Version, leading_version
 from .candidates import ASSUMED, Candidate, Cudnn, Driver, Situation, Toolkit, Torch
 from .tools import accepts_gcc, gcc_for, msvc_for, python_for
+from .vgpu_rules import vgpu_refusal
 
 # These Jetson chips run no desktop code of their major, and no other chip runs theirs.
 ISOLATED = {(3, 2), (5, 3), (6, 2), (7, 2), (8, 7), (10, 1)}
@@ -80,6 +81,11 @@ def driver_runs_cards(driver: Driver, situation: Situation) -> Objections:
             yield Objection("gpu driver", f"{last} is the last driver for {card}", topic=f"{card.name} last")
         elif first and number.precedes(first):
             yield Objection("gpu driver", f"{card} needs driver {first} or newer", topic=f"{card.name} first")
+
+
+def driver_suits_vgpu(driver: Driver, situation: Situation) -> Objections:
+    if refusal := vgpu_refusal(driver, situation):
+        yield Objection("gpu driver", refusal, topic=refusal)
 
 
 def module_runs_cards(driver: Driver, situation: Situation) -> Objections:
@@ -269,6 +275,7 @@ def torch_has_wheel_for_python(torch: Torch, situation: Situation) -> Objections
 
 RULES: dict[str, tuple[Rule, ...]] = {
     "driver": (
+        driver_suits_vgpu,
         module_runs_cards,
         driver_runs_cards,
         branch_has_module,

@@ -9,6 +9,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from ...module_utils._known_cards import FORGET, SHAPE
+from ...module_utils._shape import Misshapen, parse_json
 from .._catalog.cards import identify
 from .._catalog.tables import Catalog
 from .._errors import InputError
@@ -16,6 +18,7 @@ from .._facts.driver_output import DriverView, read_processes, read_smi
 from .._version import leading_version
 from .findings import draw_findings
 from .library_facts import library_facts
+from .machine import STATE_KEY
 
 Readings = Mapping[str, Any]
 Facts = dict[str, Any]
@@ -58,11 +61,13 @@ def _device(raw: Readings) -> Facts | None:
     number = re.search(r"DEV_([0-9A-F]{4})", raw["id"].upper())
     if not kind or not number:
         return None
+    subsystem = re.search(r"subsys_([0-9a-f]{4})([0-9a-f]{4})", raw["id"].lower())
     bus, place = raw["BusNumber"], raw["Address"] or 0
     driver = nvidia_number(raw["DriverVersion"]) if "nvidia" in (raw["DriverProvider"] or "").lower() else None
     return {
         "address": None if bus is None else f"{bus >> 8:04x}:{bus & 255:02x}:{place >> 16:02x}.{place & 7}",
         "pci_id": f"10de:{number.group(1).lower()}",
+        "subsystem_id": f"{subsystem.group(2)}:{subsystem.group(1)}" if subsystem else None,
         "bound_driver": "nvidia" if driver and not raw["problem"] else None,
         "usable": raw["problem"] != DISABLED,
         "driver_version": driver,
@@ -78,7 +83,7 @@ def _named(gpu: Facts, catalog: Catalog) -> Facts:
         card = identify(named, catalog)
         assumed = {"assumed": True} if card.assumption and not named["compute_capability"] else {}
         known = {"name": card.name, "architecture": card.chip.architecture, "compute_capability": card.capability.text}
-        return {**named, **known, **assumed}
+        return {**named, **known, **assumed, "virtualization": card.virtualization}
     return named
 
 
@@ -170,6 +175,15 @@ def _busy(readings: Readings) -> list[Facts]:
     return busy
 
 
+def _noted_cards(state: Mapping[str, str]) -> Facts | None:
+    if "cards" not in state:
+        return None
+    try:
+        return parse_json(str(state["cards"]).encode(), SHAPE, f"The value cards of {STATE_KEY}")
+    except Misshapen as error:
+        raise InputError(f"{error} {FORGET}") from error
+
+
 def _managed(readings: Readings) -> Facts:
     files = [[raw["files"] for raw in readings["toolkits"]], (readings["torch"] or {}).get("files")]
     kept = (
@@ -185,6 +199,7 @@ def _managed(readings: Readings) -> Facts:
     )
     return {
         **{key: readings[key] for key in kept},
+        "noted_cards": _noted_cards(readings["state"]),
         "smi_path": readings["smi_path"],
         "has_cpp_runtime": {"msvcp140.dll", "vcruntime140_1.dll"} <= set(readings["system_files"]),
         "portable": bool(PORTABLE_CHASSIS & set(readings["system"]["chassis"])),

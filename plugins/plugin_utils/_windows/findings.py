@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from .._facts.driver_output import DriverView
 from .._facts.finding import RUN_SITE, Facts, Finding, card_names
 from .._facts.libraries import library_findings
+from .._facts.vgpu_findings import vgpu_findings
 
 NEEDS_RESTART = 14
 LOOK = "Read the card's status in Device Manager, and the events of nvlddmkm in the System log."
@@ -68,7 +69,7 @@ def _system(facts: Facts) -> Iterator[Finding]:
 
 
 def draw_findings(facts: Facts, readings: Facts, view: DriverView | None) -> list[dict[str, str]]:
-    found = list(_cards(facts))
+    found = [*_cards(facts), *vgpu_findings(facts)]
     if gpus := [gpu for gpu in facts["gpus"] if gpu["usable"]]:
         found += _driver(facts, readings, gpus)
         found += _smi(readings["smi"], view, gpus) if readings["smi"] and facts["driver"] else ()

@@ -1,0 +1,54 @@
+"""Private: where the cards that a host has had are kept: on the host by site.yml, and in its report by every run."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from ..module_utils._known_cards import CARD, SHAPE
+from ..module_utils._shape import Misshapen, fault_of, parse_json
+from ._action import Action, Result, Variables
+from ._facts.finding import Facts
+from ._facts.missing_cards import KnownCards, known_cards, tell_missing
+from ._report.files import host_file
+from ._request import facts_of, request_of
+from ._windows.connection import is_windows
+from ._windows.machine import STATE_KEY
+
+# Reports from before `known_cards` have only the facts, and a described host's have no boot id.
+OBSERVED = {"boot_id": str, "gpus": [CARD]}
+
+
+def reported_cards(folder: Path, host: str) -> KnownCards | None:
+    """A report that is damaged gives nothing: the host has its own note."""
+    try:
+        record = parse_json((folder / host_file(host)).read_bytes(), dict, host)
+    except (OSError, Misshapen):
+        return None
+    if not fault_of(record.get("known_cards"), SHAPE):
+        return known_cards(record["known_cards"]["cards"], record["known_cards"]["removed"])
+    return None if fault_of(record.get("facts"), OBSERVED) else known_cards(record["facts"]["gpus"])
+
+
+def observed_cards(facts: Facts | None) -> KnownCards | None:
+    managed = (facts or {}).get("managed")
+    return managed.get("known_cards") if isinstance(managed, Mapping) else None
+
+
+def note_cards(action: Action, plan: Facts, variables: Variables) -> Result:
+    """Makes a remote call only when the host's note is out of date, and never on a host that is to be left alone."""
+    observed = variables["__gpu_observed"]
+    if observed.get("failed") or observed.get("unreachable") or not plan["feasible"] or plan.get("rival"):
+        return {}
+    facts = facts_of(request_of(variables)["host"], variables)
+    if not observed_cards(facts):
+        return {}
+    noted, known = facts["managed"]["noted_cards"], facts["managed"]["cards_to_note"]
+    if known == (noted or known_cards(())) or (plan.get("deferred") and not tell_missing(facts)):
+        return {}
+    module, options = "gpulab.cuda.known_cards", dict[str, object](known=known)
+    if is_windows(action):
+        module, options = "ansible.windows.win_regedit", {"path": STATE_KEY, "name": "cards", "data": json.dumps(known)}
+    result: Result = action._execute_module(module, module_args=options, task_vars=variables)
+    return result
