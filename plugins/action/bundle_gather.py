@@ -15,6 +15,7 @@ from ansible.utils.display import Display
 from ..module_utils._errors import HostError
 from ..module_utils._machine import require_space, write_atomically
 from ..module_utils._route import short_key
+from ..module_utils._shape import FORMAT
 from ..plugin_utils._action import Arguments, Result, Variables, controller_path, plain_data
 from ..plugin_utils._downloads import manifest as bundle
 from ..plugin_utils._downloads.bare import bare_plan
@@ -45,12 +46,12 @@ def _is_whole(path: Path) -> bool:
 class ActionModule(RouteAction):
     def act(self, arguments: Arguments, variables: Variables) -> Result:
         name, plan = variables["inventory_hostname"], plain_data(variables["gpu_plan_result"]["plan"])
-        request = complete(request_of(variables), variables)
+        request = complete({**request_of(variables), "uniform": uniform_of(variables)}, variables)
         facts = request["host"]
         if variables["__gpu_observed"]["windows"] or "managed" not in facts:
             Display().warning(printable(f"{name} is left out of the bundle: it is only described, or runs Windows."))
             return {}
-        bare = bare_plan({**request, "uniform": uniform_of(variables)}, plan)
+        bare = bare_plan(request, plan)
         needs, system = needs_of(bare["work"]), bundle.system_of(facts)
         folder = controller_path(text_of(self.reader(variables)("gpu_bundle"), "gpu_bundle") or bundle.DEFAULT_FOLDER)
         path = folder / f"{bundle.name_of(system)}-{short_key(needs)}.json"
@@ -62,7 +63,7 @@ class ActionModule(RouteAction):
                 about = {"system": system, "kernels": bundle.kernels_of(facts), "stack": lock_entry(bare)}
                 files = self._gather(folder, needs, system, variables)
                 now = datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
-                manifest = {"format": bundle.FORMAT, "gathered_at": now, **about, "files": files}
+                manifest = {"format": FORMAT, "gathered_at": now, **about, "files": files}
                 write_atomically(str(path), json.dumps(manifest, indent=1) + "\n")
         sizes = {file["sha256"]: file["size"] for file in bundle.read_manifest(path)["files"].values()}
         Display().display(

@@ -6,7 +6,7 @@ from pathlib import Path
 from ansible.utils.display import Display
 
 from ..plugin_utils._action import Action, Arguments, Result, Variables, controller_path
-from ..plugin_utils._errors import InputError, listing
+from ..plugin_utils._errors import InputError
 from ..plugin_utils._fleet.lock import lock_entry, update_lock
 from ..plugin_utils._report.artifact import artifact
 from ..plugin_utils._report.context import record_in_context
@@ -14,7 +14,6 @@ from ..plugin_utils._report.files import DEFAULT_FOLDER, in_folder, rebuild
 from ..plugin_utils._report.record import Run
 from ..plugin_utils._report.summary import Data
 from ..plugin_utils._report.terminal import table
-from ..plugin_utils._report.text import printable
 from ..plugin_utils._solver.spelling import read_flag
 
 
@@ -48,12 +47,8 @@ class ActionModule(Action):
         fleet = rebuild(in_folder(folder), _dropped_out(variables), prometheus)
         records = fleet.of(variables["ansible_play_hosts_all"])
         display = Display()
-        if fleet.unreadable:
-            display.warning(
-                printable(
-                    f"These files in {folder} are no host reports, and were left out: {listing(fleet.unreadable)}"
-                )
-            )
+        for warning in fleet.warnings(folder):
+            display.warning(warning)
         text = f"{table(records)}\n\nThe report is in {folder}"
         result: Result = {"folder": str(folder), "ansible_stats": artifact(records)}
         if getattr(display, "gpulab_prints_table", False):

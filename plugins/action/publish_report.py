@@ -7,10 +7,9 @@ from ansible.utils.display import Display
 
 from ..module_utils._report_folder import Files, pack, read_host_files, unpack
 from ..plugin_utils._action import Action, Arguments, Result, Variables, controller_path, plain_data
-from ..plugin_utils._errors import InputError, listing
+from ..plugin_utils._errors import InputError
 from ..plugin_utils._report.artifact import artifact
 from ..plugin_utils._report.files import DEFAULT_FOLDER, Exchange, in_folder, read_fleet, rebuild
-from ..plugin_utils._report.text import printable
 from ..plugin_utils._solver.spelling import read_flag
 
 
@@ -30,10 +29,8 @@ class ActionModule(Action):
         local = read_fleet(read_host_files(str(controller_path(arguments.get("folder") or DEFAULT_FOLDER))))
         records = local.of(variables["ansible_play_hosts_all"])
         fleet = rebuild(exchange, records, read_flag(arguments.get("prometheus"), "gpu_report_prometheus"))
-        if fleet.unreadable:
-            Display().warning(
-                printable(f"These files in {dest} are no host reports, and were left out: {listing(fleet.unreadable)}")
-            )
+        for warning in fleet.warnings(dest):
+            Display().warning(warning)
         Display().display(f"The report is published in {dest}, which now has {len(fleet.records)} hosts.")
         # Of a sliced job's artifacts AWX hands on only the last, so each takes in the slices that were before it.
         job = plain_data(variables.get("awx_workflow_job_id"))

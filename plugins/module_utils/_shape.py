@@ -20,6 +20,9 @@ from ._machine import Machine
 FORMAT = 1
 PATTERN = type(re.compile(""))
 KINDS = {str: "a text", bool: "true or false", int: "a whole number", float: "a number", dict: "a mapping"}
+INSIDE = re.compile(r"(?!(.*/)?\.{0,2}(/|\Z))[^\0]+", re.DOTALL)
+SHA256 = re.compile("[0-9a-f]{64}")
+MEANINGS = {INSIDE: "a path that stays inside its folder", SHA256: "a SHA-256 checksum"}
 
 Shape = object
 Document = Dict[str, Any]
@@ -51,7 +54,7 @@ def _needed(shape: Shape) -> str:
     if isinstance(shape, set):
         return " or ".join(sorted(map(json.dumps, shape)))
     if isinstance(shape, PATTERN):
-        return f"a text like {shape.pattern}"
+        return MEANINGS.get(shape, f"a text like {shape.pattern}")
     return "null" if shape is None else KINDS.get(shape if isinstance(shape, type) else type(shape), "a list")
 
 
@@ -95,7 +98,7 @@ def require_shape(document: Any, shape: Shape, name: str) -> Document:
         )
     fault = fault_of(document, {"format?": {FORMAT}}) or fault_of(document, shape)
     if fault:
-        raise Misshapen(f"{name} is damaged: {fault}.")
+        raise Misshapen(f"{name} is damaged or has been edited: {fault}.")
     return dict(document)
 
 

@@ -116,8 +116,9 @@ def test_a_record_of_the_first_release_is_read_and_a_broken_one_is_named(tmp_pat
     (tmp_path / "hosts").mkdir()
     (tmp_path / "hosts/old.json").write_text(json.dumps(old), encoding="utf-8-sig")
     (tmp_path / "hosts/cut.json").write_text('{"host": ')
-    (tmp_path / "hosts/edited.json").write_text(json.dumps({**old, "host": "edited", "checks": [1]}))
-    assert rebuild(in_folder(tmp_path), prometheus=True) == ([old], ["hosts/cut.json", "hosts/edited.json"])
+    (tmp_path / "hosts/edited.json").write_text(json.dumps({**old, "host": "edited", "status": [1]}))
+    records, faults = rebuild(in_folder(tmp_path), prometheus=True)
+    assert (records, [fault.split()[0] for fault in faults]) == ([old], ["hosts/cut.json", "hosts/edited.json"])
     assert [row["host"] for row in rows(tmp_path)] == ["old"]
 
 

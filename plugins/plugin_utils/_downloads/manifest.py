@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
@@ -11,14 +10,20 @@ from typing import Any
 
 from ...module_utils._guard import is_of
 from ...module_utils._machine import file_digest
+from ...module_utils._shape import INSIDE, SHA256, LaterFormat, Misshapen, parse_json
 from .._errors import InputError, listing
 from .._fleet.lock import lock_entry
 from .bare import PINS, new_parts
 
-FORMAT = 1
 DEFAULT_FOLDER = "gpu-bundle"
 MAX_BYTES = 10 << 20
-SHAPE = {"system": dict, "kernels": list, "stack": dict, "files": dict}
+SHAPE = {
+    "gathered_at?": str,
+    "system": dict,
+    "kernels": [str],
+    "stack": {"driver": str, "toolkit": (str, [str]), "cudnn": str, "torch": str},
+    "files": {INSIDE: {"sha256": SHA256, "size": int}},
+}
 AGAIN = "Copy the bundle again, or gather it again with bundle.yml. Nothing was changed."
 
 Data = Mapping[str, Any]
@@ -42,28 +47,15 @@ def stored_path(folder: Path, name: str, file: Data) -> Path:
     return folder / "files" / f"{file['sha256'][:16]}-{readable}"
 
 
-def _is_file_entry(name: str, file: Any) -> bool:
-    is_inside = not {"", ".", ".."} & set(name.split("/"))
-    has_checksum = isinstance(file, dict) and re.fullmatch("[0-9a-f]{64}", str(file.get("sha256")))
-    return bool(is_inside and has_checksum and isinstance(file.get("size"), int))
-
-
 def read_manifest(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"The manifest {path} is larger than the limit of 10 MB. {AGAIN}")
     try:
-        manifest = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise InputError(f"The manifest {path} is damaged: {error}. {AGAIN}") from error
-    if isinstance(manifest, dict) and manifest.get("format", FORMAT) != FORMAT:
-        raise InputError(
-            f"The manifest {path} has format {manifest['format']}, and this release reads {FORMAT}. "
-            "Upgrade the collection."
-        )
-    has_shape = isinstance(manifest, dict) and all(isinstance(manifest.get(key), kind) for key, kind in SHAPE.items())
-    if not has_shape or not all(_is_file_entry(*item) for item in manifest["files"].items()):
-        raise InputError(f"{path} is no bundle's manifest, or has been edited. {AGAIN}")
-    return dict(manifest)
+        return parse_json(path.read_bytes(), SHAPE, f"The manifest {path}")
+    except LaterFormat as error:
+        raise InputError(str(error)) from error
+    except Misshapen as error:
+        raise InputError(f"{error} {AGAIN}") from error
 
 
 def fault_of(path: Path, file: Data) -> str | None:

@@ -10,22 +10,52 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...module_utils._report_folder import Files, exchange_files, write_files
+from ...module_utils._shape import Misshapen, fault_of, parse_json
 from .html_page import page
 from .metrics import metrics
 from .record import STATUSES
 from .spreadsheet import spreadsheet
-from .summary import Data, advice, steps, summary
-from .text import natural
+from .summary import Data
+from .text import natural, printable
 
 DEFAULT_FOLDER = "gpu-report"
 MAX_REBUILDS = 5
+
+TEXTS = [str]
+STEP = {"part": str, "action": str, "from": (str, None), "to": (str, None), "removes?": (TEXTS, None)}
+PLAN = {
+    "feasible": bool,
+    **dict.fromkeys(("driver", "cudnn", "torch", "container_toolkit?"), (dict, None)),
+    "toolkits": [dict],
+    "reasons": TEXTS,
+    "warnings": TEXTS,
+    "conflicts": [{"message": str}],
+    "alternatives": [dict],
+    "steps": [STEP],
+}
+RECORD = {"host": str, "status": set(STATUSES)}
+# A host that has failed must not vanish from the report over one of these.
+DETAILS = {
+    # A described host's facts are as someone typed them, so their readers take any mapping.
+    "facts": (dict, None),
+    "plan": (PLAN, None),
+    "checks": [{"id": str, "status": str, "detail": str}],
+    "observed_at?": str,
+    "messages?": TEXTS,
+    "groups?": TEXTS,
+    "verify_level?": str,
+    "ageing_cards?": [{"name": str, "architecture": str, "last_driver": str, "maintained": bool}],
+}
 
 Exchange = Callable[[Files], Files]
 
 
 class Fleet(NamedTuple):
     records: list[Data]
-    unreadable: list[str]
+    faults: list[str]
+
+    def warnings(self, folder: object) -> list[str]:
+        return [printable(f"In {folder}, {fault}") for fault in self.faults]
 
     def of(self, hosts: Sequence[str]) -> list[Data]:
         by_name = {record["host"]: record for record in self.records}
@@ -46,24 +76,27 @@ def write_host(folder: Path, record: Data) -> None:
     write_files(str(folder), host_files([record]))
 
 
-def _record(text: str) -> Data | None:
+def _record(name: str, text: str) -> tuple[Data | None, list[str]]:
     """One file that was cut short or edited must not cost the whole report."""
     try:
-        record: Data = json.loads(text)
-        summary(record), steps(record), advice(record)
-        return record if isinstance(record["host"], str) and record["status"] in STATUSES else None
-    except (AttributeError, KeyError, TypeError, ValueError):
-        return None
+        record = parse_json(text.encode(), RECORD, name)
+    except Misshapen as error:
+        return None, [f"{error} Its host is left out until a run reports it again."]
+    faults = {key.rstrip("?"): fault for key, shape in DETAILS.items() if (fault := fault_of(record, {key: shape}))}
+    kept = {key: value for key, value in record.items() if key not in faults}
+    return kept, [
+        f"{name} is damaged or has been edited: {fault}. Its host is reported without that."
+        for fault in faults.values()
+    ]
 
 
 def read_fleet(files: Mapping[str, str]) -> Fleet:
     """Of two files for one host, as after a copy by hand, the later observation counts."""
-    found = {name: _record(text) for name, text in sorted(files.items())}
-    by_age = sorted(filter(None, found.values()), key=lambda record: str(record.get("observed_at", "")))
+    found = [_record(name, text) for name, text in sorted(files.items())]
+    by_age = sorted((record for record, _faults in found if record), key=lambda record: record.get("observed_at", ""))
     by_host = {record["host"]: record for record in by_age}
-    return Fleet(
-        [by_host[host] for host in sorted(by_host, key=natural)], [name for name in found if found[name] is None]
-    )
+    faults = [fault for _record, faults in found for fault in faults]
+    return Fleet([by_host[host] for host in sorted(by_host, key=natural)], faults)
 
 
 def fleet_files(records: Sequence[Data], prometheus: bool) -> Files:
