@@ -7,9 +7,20 @@ from ansible.utils.display import Display
 
 from ..plugin_utils._action import Action, Arguments, Result, Variables, plain_data
 from ..plugin_utils._errors import InputError, did_you_mean, listing
+from ..plugin_utils._fleet.lock import Entry
+from ..plugin_utils._fleet.newcomers import borrowed_entry, fits
 from ..plugin_utils._fleet.uniform import share_stack
 from ..plugin_utils._misspelt import misspelt_variables
-from ..plugin_utils._request import complete, request_of
+from ..plugin_utils._request import followed_lock, lock_entries, request_of, with_facts, with_lock
+
+
+def _borrowed(name: str, request: Arguments, lock_names: list[str]) -> Entry | None:
+    """From the file and not from the other hosts' plans, since a new node is often set up with --limit."""
+    path = followed_lock(request)
+    if not path or request.get("lock_host") or name in lock_entries(path):
+        return None
+    entries = [lock_entries(path)[other] for other in lock_names if other in lock_entries(path)]
+    return borrowed_entry(request, entries) if entries else None
 
 
 class ActionModule(Action):
@@ -36,16 +47,29 @@ class ActionModule(Action):
         return {"stacks": stacks, "groups": members}
 
     def _for_group(self, group: str, names: list[str], hosts: Any) -> tuple[Result, list[str]]:
-        requests = {}
-        for name in names:
-            variables = hosts.raw_get(name)
+        own = {name: hosts.raw_get(name) for name in names}
+        lock_names = [str(own[name].get("gpu_lock_host") or name) for name in names]
+        requests, borrowed = {}, {}
+        for name, variables in own.items():
             if (request := request_of(variables)) and not variables["__gpu_observed"].get("unreachable"):
                 # The host's own plan fails on the same error, and says so.
                 with contextlib.suppress(InputError):
-                    requests[name] = complete(request, variables)
-        shared = share_stack(group, requests)
+                    request = with_facts(request, variables)
+                    entry = _borrowed(name, request, lock_names)
+                    if not entry:
+                        requests[name] = with_lock(request, name)
+                        continue
+                    borrowed[name] = entry
+                    # A new node that cannot have the locked stack is a conflict, and the others go on.
+                    if fits(request, entry):
+                        requests[name] = {**request, "lock": entry}
+        shared = {**share_stack(group, requests), "borrowed": borrowed}
         if absent := [name for name in names if name not in requests]:
             shared["warnings"].append(
                 f"The uniform group {group} was planned without {listing(absent[:10])}, and may not suit them."
             )
-        return shared, list(requests)
+        if borrowed:
+            shared["warnings"].append(
+                f"The lock file lacks {listing(list(borrowed)[:10])}: the stack of the uniform group {group} applies."
+            )
+        return shared, list({**requests, **borrowed})

@@ -6,21 +6,30 @@ import contextlib
 import functools
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import yaml
+from ansible.utils.display import Display
 
 from ._action import Arguments, Variables, controller_path, plain_data
 from ._errors import InputError
-from ._fleet.lock import locked, read_lock
+from ._fleet.lock import Entry, locked, read_lock, tell_gaps
 from ._misspelt import misspelt_variables
 from ._own_files import with_own_files
+from ._report.text import printable
 from ._solver.spelling import read_flag
 
 # Without it, ansible-core 2.16 would turn the text into a mapping again in any template.
 PACKED = "json:"
 
-_read_lock = functools.cache(read_lock)
+
+@functools.cache
+def lock_entries(path: Path) -> dict[str, Entry]:
+    hosts = read_lock(path)
+    if gaps := tell_gaps(hosts, path):
+        Display().warning(printable(gaps))
+    return hosts
 
 
 def _from_text(value: Any, name: str) -> Any:
@@ -75,7 +84,16 @@ def _refuse_misspelt_purge(variables: Variables) -> None:
         raise InputError(f"{warning} Nothing was removed.")
 
 
-def complete(arguments: Arguments, variables: Variables) -> Arguments:
+def followed_lock(arguments: Arguments) -> Path | None:
+    """For arguments that have their facts."""
+    facts = arguments["host"]
+    has_no_card = isinstance(facts, Mapping) and facts.get("gpus") == [] and not arguments.get("assume_cards")
+    if not arguments.get("lock_file") or has_no_card or read_flag(arguments.get("lock_update"), "gpu_lock_update"):
+        return None
+    return controller_path(arguments["lock_file"])
+
+
+def with_facts(arguments: Arguments, variables: Variables) -> Arguments:
     if arguments.get("purge"):
         _refuse_misspelt_purge(variables)
     facts = facts_of(arguments.get("host"), variables)
@@ -85,15 +103,18 @@ def complete(arguments: Arguments, variables: Variables) -> Arguments:
             **{fact: arguments[name] for name, fact in (("cards", "gpus"), ("os", "os")) if arguments.get(name)},
         }
     mappings = {name: _from_text(arguments.get(name), name) for name in ("mirrors", "catalog")}
-    completed = {**arguments, **mappings, "host": facts, "options": with_own_files(arguments.get("options"))}
-    has_no_card = isinstance(facts, Mapping) and facts.get("gpus") == [] and not arguments.get("assume_cards")
-    if (
-        arguments.get("lock_file")
-        and not has_no_card
-        and not read_flag(arguments.get("lock_update"), "gpu_lock_update")
-    ):
-        path = controller_path(arguments["lock_file"])
-        completed["lock"] = locked(
-            _read_lock(path), path, str(arguments.get("lock_host") or variables["inventory_hostname"])
-        )
-    return completed
+    return {**arguments, **mappings, "host": facts, "options": with_own_files(arguments.get("options"))}
+
+
+def with_lock(arguments: Arguments, name: str) -> Arguments:
+    path = followed_lock(arguments)
+    if not path:
+        return arguments
+    borrowed = (arguments.get("uniform") or {}).get("borrowed") or {}
+    if name in borrowed:
+        return {**arguments, "lock": borrowed[name]}
+    return {**arguments, "lock": locked(lock_entries(path), path, str(arguments.get("lock_host") or name))}
+
+
+def complete(arguments: Arguments, variables: Variables) -> Arguments:
+    return with_lock(with_facts(arguments, variables), variables.get("inventory_hostname", ""))

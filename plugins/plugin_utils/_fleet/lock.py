@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from ...module_utils._machine import write_atomically
-from .._errors import InputError, did_you_mean
+from ...module_utils._shape import FORMAT, LaterFormat, Misshapen, require_shape
+from .._errors import InputError, did_you_mean, listing
 from .._solver.wishes import VARIABLES
 
-FORMAT = 1
 MAX_BYTES = 10 << 20
-NESTED = ("other_cudnn", "other_torch")
+PARTS = ("driver", "toolkit", "cudnn", "torch")
+NESTED = {"other_cudnn": "cudnn", "other_torch": "torch"}
+PINS_SHAPE = {**{f"{name}?": str for name in VARIABLES}, "toolkit?": (str, [str])}
+ENTRY_SHAPE = {**PINS_SHAPE, **{f"{key}?": {str: PINS_SHAPE} for key in NESTED}}
+NULLS = ("", "~", "null", "Null", "NULL")
+# Lines that are cut off leave valid YAML, so the one key that a file cannot do without comes last.
+ENDING = f"# This stays the last line, which shows that the file is whole.\nformat: {FORMAT}\n"
+FORMER_START = b"---\nformat: 1\nhosts:\n"
 REWRITE = "Write it with: ansible-playbook plan.yml -e gpu_lock_update=true"
+RESTORE = "Restore it, or delete it and write it anew with: ansible-playbook plan.yml -e gpu_lock_update=true"
 
 Entry = dict[str, Any]
 
@@ -61,34 +70,71 @@ def lock_entry(plan: Mapping[str, Any]) -> Entry:
     return _given(entry)
 
 
-def read_lock(path: Path) -> dict[str, Entry]:
+def _unlocked(pins: Entry, parts: tuple[str, ...]) -> Iterator[str]:
+    """What every written entry has and this one lacks."""
+    yield from (part for part in parts if part not in pins)
+    if pins.get("torch", "none") != "none" and "python" not in pins:
+        yield "python"
+    for name, value in pins.items():
+        if name in NESTED:
+            yield from (f"{gap} of {key}" for key, one in value.items() for gap in _unlocked(one, (NESTED[name],)))
+        elif not value or any(one in NULLS for one in (value if isinstance(value, list) else [value])):
+            yield name
+
+
+def tell_gaps(hosts: Mapping[str, Entry], path: Path) -> str | None:
+    """Lines that someone took out on purpose look just like lines that were lost, so this is no error."""
+    gaps = [
+        f"{listing(names, 'or')} for {host}" for host, one in hosts.items() if (names := list(_unlocked(one, PARTS)))
+    ]
+    if not gaps:
+        return None
+    return (
+        f"The lock file {path} has no {'; no '.join(gaps[:5])}, so the inventory decides that. "
+        "If the file was cut short, restore it."
+    )
+
+
+def _load(path: Path) -> tuple[bytes, object]:
     """Every value is read as text, so an unquoted 2.10 stays 2.10."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(
                 f"The lock file {path} is larger than the limit of 10 MB. Is gpu_lock_file the right path?"
             )
-        document = yaml.load(path.read_bytes(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        content = path.read_bytes()
+        return content, yaml.load(content, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
     except OSError as error:
         raise InputError(f"The lock file {path} cannot be read: {error.strerror}. {REWRITE}") from error
-    except yaml.YAMLError as error:
-        raise InputError(f"The lock file {path} is not valid YAML: {' '.join(str(error).split())}") from error
-    hosts = document.get("hosts") if isinstance(document, dict) else None
-    if not isinstance(hosts, dict) or not all(isinstance(entry, dict) for entry in hosts.values()):
-        raise InputError(
-            f"{path} is no lock file: it needs `format` and `hosts`, with a mapping for each host. {REWRITE}"
-        )
-    if document.get("format") != str(FORMAT):
-        raise InputError(
-            f"The lock file {path} has format {document.get('format')}, and this release reads {FORMAT}. "
-            "Upgrade the collection."
-        )
+    except (yaml.YAMLError, RecursionError) as error:
+        why = " ".join(str(error).split())
+        raise InputError(f"The lock file {path} is not valid YAML: {why}. {RESTORE}") from error
+
+
+def read_lock(path: Path) -> dict[str, Entry]:
+    content, document = _load(path)
+    if not isinstance(document, dict) or "hosts" not in document:
+        raise InputError(f"{path} is no lock file: it needs `hosts` and `format`. Is gpu_lock_file the right path?")
+    number = document.get("format")
+    if not number:
+        raise InputError(f"The lock file {path} was cut short: it lacks its last line, `format: {FORMAT}`. {RESTORE}")
+    if isinstance(number, str) and re.fullmatch("[0-9]{1,9}", number):
+        document["format"] = int(number)
+    try:
+        hosts: dict[str, Entry] = require_shape(document, {"hosts": {str: ENTRY_SHAPE}}, f"The lock file {path}")[
+            "hosts"
+        ]
+    except LaterFormat as error:
+        raise InputError(str(error)) from error
+    except Misshapen as error:
+        raise InputError(f"{error} {RESTORE}") from error
+    if hosts and content.startswith(FORMER_START) and not content.endswith(b"\n"):
+        host, entry = list(hosts.items())[-1]
+        if any(_unlocked(entry, PARTS)):
+            raise InputError(f"The lock file {path} was cut short: it ends within a line for {host}. {RESTORE}")
     for host, entry in hosts.items():
-        nested = [entry.get(key, {}) for key in NESTED]
-        if not all(isinstance(one, dict) and all(isinstance(pins, dict) for pins in one.values()) for one in nested):
-            raise InputError(f"The lock file {path} needs mappings under {' and '.join(NESTED)} for {host}. {REWRITE}")
-        names = {*entry, *(name for one in nested for pins in one.values() for name in pins)}
-        for name in names - {*VARIABLES, *NESTED}:
+        names = {*entry, *(name for key in NESTED for pins in entry.get(key, {}).values() for name in pins)}
+        for name in sorted(names - {*VARIABLES, *NESTED}):
             raise InputError(
                 f"The lock file {path} has the unknown key {name!r} for {host}.{did_you_mean(name, VARIABLES)}"
             )
@@ -109,7 +155,5 @@ def update_lock(path: Path, entries: Mapping[str, Entry]) -> bool:
     before = read_lock(path) if path.exists() else None
     hosts = dict(sorted({**(before or {}), **entries}.items()))
     if hosts != before:
-        write_atomically(
-            str(path), yaml.safe_dump({"format": FORMAT, "hosts": hosts}, sort_keys=False, explicit_start=True)
-        )
+        write_atomically(str(path), yaml.safe_dump({"hosts": hosts}, sort_keys=False, explicit_start=True) + ENDING)
     return hosts != before

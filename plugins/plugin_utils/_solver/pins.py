@@ -46,7 +46,11 @@ def pinned_wishes(arguments: Mapping[str, Any], host: Host, catalog: Catalog) ->
     wishes = read_wishes(arguments, host, catalog)
     if pins := _managed(arguments.get("lock") or {}, wishes):
         arguments = {**arguments, **pins}
-        own, wishes = wishes, read_wishes(arguments, host, catalog)
+        try:
+            own, wishes = wishes, read_wishes(arguments, host, catalog)
+        except InputError as error:
+            path = arguments.get("lock_file")
+            raise InputError(f"With the versions of the lock file{f' {path}' if path else ''}: {error}") from error
         for name in _contradicted(own, wishes, host, catalog):
             raise InputError(
                 f"{VARIABLES[name]} differs from the lock file, which has {pins[name]}. "
