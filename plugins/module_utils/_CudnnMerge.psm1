@@ -11,11 +11,32 @@ $Store = '.gpulab-cudnn'
 $Folders = 'bin', 'bin/x64', 'include', 'lib', 'lib/x64'
 $ZlibPlace = 'bin/zlibwapi.dll'
 
-function Read-Manifest([string]$Root) {
+function Test-ManifestShape([hashtable]$Manifest) {
+    if (-not $Manifest -or $Manifest.format -isnot [ValueType] -or $Manifest.format -ne $Format) { return $false }
+    if ($Manifest.complete -isnot [bool] -or $Manifest.files -isnot [hashtable]) { return $false }
+    if ($Manifest.displaced -isnot [array] -or $Manifest.created -isnot [array]) { return $false }
+    foreach ($name in @($Manifest.files.Keys) + $Manifest.displaced + $Manifest.created) {
+        if ($name -isnot [string] -or $name -match '(^|[\\/])\.{0,2}([\\/]|$)') { return $false }
+    }
+    if (-not $Manifest.complete) { return $true }
+    foreach ($entry in @($Manifest.files.Values) + , $Manifest.archive) {
+        if ($entry -isnot [hashtable] -or $entry.size -isnot [ValueType] -or $entry.sha256 -isnot [string]) { return $false }
+    }
+    $Manifest.version -is [string] -and $Manifest.files.Count -gt 0
+}
+
+function Read-SoundManifest([string]$Root) {
+    # One of another shape counts as lost, and the next merge writes it anew.
     $manifest = Read-Json "$Root/$Store/manifest.json"
-    if ($manifest -and $manifest.format -ne $Format) {
+    if (Test-ManifestShape $manifest) { $manifest } else { $null }
+}
+
+function Read-Manifest([string]$Root) {
+    $stored = Read-Json "$Root/$Store/manifest.json"
+    if ($stored -and $stored.format -is [ValueType] -and $stored.format -gt $Format) {
         throw "$Root\$Store\manifest.json was written by a later release of gpulab.cuda. Upgrade the collection."
     }
+    $manifest = Read-SoundManifest $Root
     if (-not $manifest -and (Test-Folder "$Root/$Store")) { return New-LostManifest $Root }
     $manifest
 }
@@ -187,4 +208,4 @@ function Merge-Cudnn([Collections.IDictionary]$Options, [bool]$CheckMode) {
     }
 }
 
-Export-ModuleMember -Function Get-DamagedCudnnFile, Merge-Cudnn
+Export-ModuleMember -Function Get-DamagedCudnnFile, Merge-Cudnn, Read-SoundManifest

@@ -29,13 +29,13 @@ function Read-Toolkit([hashtable]$Folders, [double]$Timeout) {
     $roots = @(foreach ($name in Get-FolderName $parent) { "$parent\$name" })
     $roots += @(foreach ($name in (Get-MachineKey $key).subkeys) { "$((Get-MachineValue "$key\$name").InstallDir)".TrimEnd('\') })
     foreach ($root in $roots | Where-Object { $_ -and (Test-Path -LiteralPath $_) } | Sort-Object -Unique) {
-        $manifest = Read-Json "$root/.gpulab-cudnn/manifest.json"
+        $manifest = Read-SoundManifest $root
         @{
             path = $root
             nvcc = Invoke-Program -Command "$root\bin\nvcc.exe", '--version' -Timeout $Timeout
             version_json = Read-Json "$root/version.json"
             cudnn_manifest = $manifest
-            cudnn_damaged = @(if ($manifest) { Get-DamagedCudnnFile $root $manifest })
+            cudnn_damaged = @(if ($manifest -and $manifest.complete) { Get-DamagedCudnnFile $root $manifest })
             cudnn_store = Test-Folder "$root/.gpulab-cudnn"
             cudnn_defines = @(
                 foreach ($header in 'cudnn_version.h', 'cudnn.h') { "$(Read-Text "$root/include/$header")" -split '\r?\n' -match 'define\s+CUDNN_[MP]' }

@@ -158,3 +158,24 @@ def test_a_wheel_with_its_checksum_and_a_later_manifest(toolkit):
     assert (toolkit.manifest()["source"], toolkit.manifest()["cuda"]) == ("pypi", "12")
     (toolkit.root / MANIFEST).write_text('{"format": 2}')
     assert "Upgrade the collection" in toolkit.merge(state="absent")["msg"]
+
+
+def test_a_manifest_of_another_shape_counts_as_lost(toolkit):
+    toolkit.machine.write(rf"{ROOT}\bin\cudnn64_9.dll", "theirs")
+    before = toolkit.tree()
+    src = toolkit.archive(cudnn_entries("9.10.2", NINE))
+    toolkit.merge(src)
+    whole = toolkit.manifest()
+    damages = [{key: value} for key in ("files", "displaced", "archive", "version") for value in (None, 7)]
+    for damage in [*damages, {"files": {"../v12.8/bin/nvcc.exe": {}}, "complete": False}]:
+        (toolkit.root / MANIFEST).write_text(json.dumps({**whole, **damage}))
+        assert toolkit.merge(src)["changed"], damage
+        assert (toolkit.manifest()["files"].keys(), toolkit.manifest()["displaced"]) == (
+            whole["files"].keys(),
+            ["bin/cudnn64_9.dll"],
+        )
+    (toolkit.root / MANIFEST).write_text(json.dumps({**whole, "displaced": None}))
+    toolkit.merge(state="absent")
+    assert {name: content for name, content in toolkit.tree().items() if content} == {
+        name: content for name, content in before.items() if content
+    }
