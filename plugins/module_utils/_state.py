@@ -5,12 +5,59 @@ from typing import Any, Dict
 
 from . import _paths
 from ._machine import Machine
+from ._shape import FORMAT, LaterFormat, Misshapen, read_stored, require_shape
 
-FORMAT = 1
+TEXT = (str, None)
+DRIVER = {"version": TEXT, "source": TEXT}
+WAY_BACK = {
+    "packages": {str: {"version": str, "file": str}},
+    "runfile": ({"path": str, "module": TEXT, "desktop": bool}, None),
+    "added": [str],
+    "settings": {str: str},
+    "holds": [str],
+}
+CHANGE = {
+    "phase": {"applying", "installed", "undoing", "undone"},
+    "run": TEXT,
+    "from": {"version": str, "works": bool},
+    "to": {"version": TEXT},
+    "runfile": bool,
+    "record": (DRIVER, None),
+    "way_back": WAY_BACK,
+    "cause?": str,
+}
+SHAPE = {
+    "driver?": DRIVER,
+    "change?": CHANGE,
+    "last_change?": {"run": TEXT, "from": {"version": str}, "to": {"version": TEXT}, "rolled_back": TEXT},
+    "reboot?": {"boot_id": str, "loaded_version": TEXT},
+    "reload?": {"boot_id": str, "version": str, "module": TEXT, "trouble": TEXT},
+    "new_options?": str,
+}
+ADVICE = (
+    "It may record a driver change, so the host is left as it is. Restore the file; or, if the driver works or "
+    f"there is no {_paths.WAY_BACK}, delete it."
+)
 
 
 def read_state(machine: Machine) -> Dict[str, Any]:
-    return machine.json(_paths.STATE) or {}
+    try:
+        state = read_stored(machine, _paths.STATE, SHAPE) or {}
+        if state.get("change", {}).get("phase") in ("undoing", "undone"):
+            require_shape(state, {"change": {"cause": str}}, _paths.STATE)
+    except LaterFormat:
+        raise
+    except Misshapen as error:
+        raise Misshapen(f"{error} {ADVICE}") from error
+    return state
+
+
+def state_readings(machine: Machine) -> Dict[str, object]:
+    """A host whose state cannot be read is still observed. Its plan fails."""
+    try:
+        return {"state": read_state(machine) or None, "state_fault": None}
+    except Misshapen as error:
+        return {"state": None, "state_fault": str(error)}
 
 
 def update_state(machine: Machine, **entries: Any) -> bool:
