@@ -15,23 +15,27 @@ from .._solver.host import KEYS
 from .._solver.plan import has_no_card, read_problem
 from .._solver.problem import Problem, Slot
 from .._solver.rules import Objection
-from .._solver.search import distinct
+from .._solver.search import Search, distinct
 
 SHARED = ("driver", "torch", "toolkit", "cudnn")
 # All that the solver reads of the facts. Hosts that agree in these are solved once.
 DECISIVE_FACTS = (*(key for key in KEYS if key != "gpus"), "jetson", "dkms_key_enrolled")
 
 Arguments = Mapping[str, Any]
+Pins = Mapping[str, str]
 
 
 class Member:
     def __init__(self, names: list[str], problem: Problem) -> None:
         self.names, self.problem = names, problem
-        self.slots = {slot.role: slot for slot in problem.slots if slot.role in SHARED and slot.wish.word != "none"}
+        self.staying = [slot for slot in problem.slots if slot.part in problem.unselected or slot.wish.word == "none"]
+        self.slots = {slot.role: slot for slot in problem.slots if slot.role in SHARED and slot not in self.staying}
+        search, fixed = Search(problem), {slot: problem.allowed(slot) for slot in self.staying}
         self.allowed: dict[str, dict[str, list[Candidate]]] = {role: {} for role in self.slots}
         for role, slot in self.slots.items():
             for candidate in problem.allowed(slot):
-                self.allowed[role].setdefault(as_wish(candidate), []).append(candidate)
+                if not fixed or search.solvable({**fixed, slot: [candidate]}):
+                    self.allowed[role].setdefault(as_wish(candidate), []).append(candidate)
 
     def can_pair(self, one: str, first: str, other: str, second: str) -> bool:
         if one not in self.slots or other not in self.slots:
@@ -46,12 +50,22 @@ class Member:
 class GroupProblem(Problem):
     """Offers only what every member allows. What most members have installed comes first."""
 
-    def __init__(self, members: Sequence[Member], required: str | None = None) -> None:
+    def __init__(self, members: Sequence[Member], required: str | None = None, whole: Pins | None = None) -> None:
         self._members = members
         self.situation = members[0].problem.situation
         self.slots = [
             self._shared_slot(role, role == required) for role in SHARED if any(role in one.slots for one in members)
         ]
+        for slot in self.slots:
+            if whole and slot.part in whole:
+                slot.foreseen = [candidate for candidate in slot.candidates if as_wish(candidate) == whole[slot.part]]
+                # What stays rules that version out, which is no reason to leave the part out.
+                if not slot.foreseen and whole[slot.part] != "none":
+                    slot.foreseen = None
+
+    @property
+    def has_toolkit_apart(self) -> bool:
+        return any(slot.part == "toolkit" for member in self._members for slot in member.staying)
 
     def _shared_slot(self, role: str, required: bool) -> Slot:
         sharing = [member for member in self._members if role in member.slots]
@@ -146,7 +160,10 @@ def share_stack(group: str, requests: Mapping[str, Arguments]) -> dict[str, Any]
         return {**shared, "conflict": {"parts": ["gpu"], "message": message}}
     if not members:
         return shared
-    problem = GroupProblem(members)
+    whole = None
+    if any(role in member.problem.unselected for member in members for role in SHARED):
+        whole = share_stack(group, {name: {**request, "roles": None} for name, request in requests.items()})["pins"]
+    problem = GroupProblem(members, whole=whole)
     choice = Chooser(problem).choose()
     if choice is None:
         return {**shared, "conflict": _conflict(group, members)}

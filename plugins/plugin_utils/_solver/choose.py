@@ -55,7 +55,10 @@ class Chooser:
     def choose(self) -> Choice | None:
         if not self.feasible():
             return None
-        slots = self._problem.slots
+        slots = [slot for slot in self._problem.slots if slot.required or slot.foreseen != []]
+        for slot in slots:
+            if slot.part != "cudnn":
+                self._follow_whole_run(slot)
         for slot in slots:
             if slot.part != "cudnn":
                 self._keep_installed(slot)
@@ -68,7 +71,8 @@ class Chooser:
         for slot in sorted(slots, key=lambda slot: ("torch", "toolkit", "driver", "cudnn").index(slot.part)):
             if slot.part == "cudnn":
                 self._keep_installed(slot)
-            if slot.part != "cudnn" or slot.required or self._chosen("toolkit"):
+            if slot.part != "cudnn" or slot.required or self._chosen("toolkit") or self._problem.has_toolkit_apart:
+                self._follow_whole_run(slot)
                 self._settle(slot, self._allowed[slot])
         return self._choice
 
@@ -78,6 +82,11 @@ class Chooser:
     def _keep_installed(self, slot: Slot) -> None:
         if slot.wish.word not in ("latest", "near"):
             self._settle(slot, [candidate for candidate in self._allowed[slot] if candidate.installed], ranked=False)
+
+    def _follow_whole_run(self, slot: Slot) -> None:
+        foreseen = [candidate for candidate in slot.foreseen or () if candidate in self._allowed[slot]]
+        self._settle(slot, [candidate for candidate in foreseen if candidate.installed], ranked=False)
+        self._settle(slot, foreseen)
 
     def _narrow_driver(self, slot: Slot) -> None:
         """A driver stays with its source, flavour and loaded branch, and comes packaged and signed, where it can."""

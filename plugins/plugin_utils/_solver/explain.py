@@ -58,6 +58,8 @@ def _reason(problem: Problem, choice: Choice, slot: Slot) -> str:
         return f"{candidate} is installed and {'stays' if word != 'none' else 'not managed'}"
     if word == "named":
         return f"{candidate} is what {problem.situation.wishes.asker(slot.part)} asks for, and fits"
+    if candidate in (slot.foreseen or ()):
+        return f"{candidate} is what a run of all roles would choose"
     torch = chosen(choice, "torch")
     if isinstance(candidate, Toolkit) and word == "auto" and torch and torch.cuda == candidate.cuda:
         spans = [cuda_span(card, problem.situation.catalog) for card in problem.situation.host.cards[:1]]

@@ -13,6 +13,7 @@ from .pair_rules import PAIR_RULES
 from .reach import reach_rules
 from .rules import RULES, Objection
 from .spelling import Wish
+from .whole_run import WholeRun, is_in
 
 WISH = "wish"
 CANDIDATES: dict[str, Callable[[Situation, Wish], Iterator[Candidate]]] = {
@@ -27,13 +28,17 @@ SAME_PACKAGES = {"local_installer": "nvidia"}
 
 @dataclass(eq=False)
 class Slot:
-    """`role` is the part, or `extra` for a toolkit after the first. A slot that is not required may stay empty."""
+    """`role` is the part, or `extra` for a toolkit after the first. A slot that is not required may stay empty.
+
+    In a run of only some roles, `foreseen` has the candidates that a run of all would take.
+    """
 
     part: str
     role: str
     wish: Wish
     required: bool
     candidates: list[Candidate] = field(default_factory=list)
+    foreseen: list[Candidate] | None = None
 
     @property
     def managed(self) -> bool:
@@ -50,9 +55,9 @@ def _unwished(part: str, asker: str, wish: Wish) -> Objection:
 
 
 class Problem:
-    def __init__(self, situation: Situation, unselected: Collection[str] = ()) -> None:
+    def __init__(self, situation: Situation, unselected: Collection[str] = (), whole: WholeRun | None = None) -> None:
         """An unselected part is kept where it suits the host, and else ignored: it must not block the selected ones."""
-        self.situation = situation
+        self.situation, self.unselected = situation, unselected
         wishes = situation.wishes
         wanted = [("driver", "driver", wishes.driver), ("torch", "torch", wishes.torch)]
         wanted += [("toolkit", "extra" if place else "toolkit", wish) for place, wish in enumerate(wishes.toolkits)]
@@ -62,6 +67,14 @@ class Problem:
             for part, role, wish in wanted
             if (slot := self._slot(part, role, wish, part in unselected and wish.word != "none"))
         ]
+        for slot in self.slots:
+            if whole is not None and slot.managed:
+                slot.foreseen = [candidate for candidate in slot.candidates if is_in(whole, candidate)]
+
+    @property
+    def has_toolkit_apart(self) -> bool:
+        """Whether cuDNN has a toolkit to go into that is none of the slots."""
+        return False
 
     def _slot(self, part: str, role: str, wish: Wish, unselected: bool) -> Slot | None:
         host, wishes = self.situation.host, self.situation.wishes
