@@ -285,3 +285,11 @@ def test_a_removed_default_hands_over():
     changes = environment.without(stored, [NEW], {OLD: TOOLKITS[OLD]}, PROGRAMS)
     assert changes["variables"] == {"CUDA_PATH": OLD, "CUDA_PATH_V13_0": ""}
     assert changes["path"]["text"] == rf"C:\Tools;{OLD}\bin"
+
+
+def test_gpu_checksums_knows_the_users_own_cudnn_by_its_name_at_its_source():
+    name = "cudnn-windows-x86_64-8.9.7.29_cuda12-archive.zip"
+    given = {"options": {"cudnn_archive": f"https://files.test/{name}"}, "roles": ["cudnn"]}
+    host = facts(driver="580.88", toolkits=["12.4"])
+    result = real_plan(host, stack_options={"gpu_checksums": {name: "a" * 64}}, **given)
+    assert result["work"]["cudnn"]["archive"]["checksum"] == "a" * 64

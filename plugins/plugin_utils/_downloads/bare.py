@@ -51,7 +51,10 @@ def refuse_what_no_bundle_holds(work: Data) -> None:
         by_url = [one for one in (*goal["torch_requirements"], *goal["requirements"]) if "://" in one]
         if task["build"] or (by_url and not goal["wheelhouse"]):
             what = "a build of torch from source" if task["build"] else by_url[0]
-            raise InputError(f"A bundle cannot hold {what}. Put the wheels into a folder, and set torch_wheelhouse.")
+            raise InputError(
+                f"A bundle cannot hold {what}. Put the wheels into a folder, name it in torch_wheelhouse, "
+                "and set torch_source to wheelhouse."
+            )
 
 
 def bare_plan(arguments: Data, plan: Data) -> Plan:

@@ -5,6 +5,7 @@ Each is a small plan of its own, for the host as the main plan will leave it.
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -16,6 +17,7 @@ from .._steps.settings import read_torch_path, unselected_parts
 from .host import read_host
 from .library_options import mapping_of, structured, text_of
 from .spelling import plain
+from .whole_run import WholeRun
 from .wishes import read_wishes
 
 Plan = dict[str, Any]
@@ -24,6 +26,10 @@ Planner = Callable[[Data], Plan]
 
 CUDNN_KEYS = ("version", "source", "archive", "checksum")
 TORCH_KEYS = ("path", "version", "source", "python", "packages", "owner", "wheelhouse")
+# Where an entry has its own key for something, the host's variable does not reach it.
+CUDNN_VARIABLES = re.compile(r"\bcudnn_(version|source|archive|checksum)\b")
+TORCH_VARIABLES = re.compile(r"\btorch_(path|version|source|python|packages|owner)\b")
+CHOSEN_PARTS = frozenset({"driver", "toolkit", "cudnn", "torch"})
 WORDS = ("auto", "latest", "keep", "none", "false", "no", "off", "")
 
 
@@ -73,6 +79,42 @@ def _planned_toolkit(toolkit: Data, facts: Data) -> dict[str, Any]:
     return {**toolkit, "path": root}
 
 
+def _for_entry(arguments: Data, planner: Planner, variables: re.Pattern[str], entry: str) -> Plan:
+    """A plan whose advice names the entry's keys."""
+
+    def reworded(text: str) -> str:
+        return variables.sub(lambda found: f"{entry}.{found[1]}", text)
+
+    try:
+        plan = planner(arguments)
+    except InputError as error:
+        raise InputError(reworded(str(error))) from error
+    return {
+        **plan,
+        "conflicts": [{**one, "message": reworded(one["message"])} for one in plan["conflicts"]],
+        "warnings": list(map(reworded, plan["warnings"])),
+    }
+
+
+def _whole_run(arguments: Data, planner: Planner) -> Plan | None:
+    """A wish that cannot be read or met must not stop a run that leaves its part alone."""
+    if set() < CHOSEN_PARTS & unselected_parts(arguments) < CHOSEN_PARTS:
+        with contextlib.suppress(InputError):
+            whole = with_more_libraries({**arguments, "roles": None}, planner)
+            return whole if whole["feasible"] else None
+    return None
+
+
+def _further_cudnn_of(whole: Plan | None, series: str) -> WholeRun | None:
+    entry = next((one for one in (whole or {}).get("other_cudnn", ()) if one["toolkit"] == series), None)
+    return {"cudnn": entry} if entry else None
+
+
+def _further_torch_of(whole: Plan | None, path: str) -> WholeRun | None:
+    entry = next((one for one in (whole or {}).get("other_torch", ()) if one["path"] == path), None)
+    return {"torch": entry} if whole else None
+
+
 def _after(plan: Plan, arguments: Data, toolkit: Data | None) -> dict[str, Any]:
     """The arguments for a host that has the planned driver and this toolkit, and wants nothing."""
     facts = dict(arguments.get("host") or {})
@@ -91,6 +133,7 @@ def _cudnn_plan(plan: Plan, arguments: Data, toolkit: Data, planner: Planner) ->
     root = facts["toolkits"][0]["path"]
     facts["cudnn"] = [cudnn for cudnn in listed if isinstance(cudnn, Mapping) and cudnn.get("path") == root]
     base["lock"] = ((arguments.get("lock") or {}).get("other_cudnn") or {}).get(toolkit["series"])
+    base["whole_run"] = _further_cudnn_of(arguments["whole_run"], toolkit["series"])
     # Packages go into /usr, which has room for one.
     if plain(arguments.get("cudnn_source"), "cudnn_source") == "package":
         base["cudnn_source"] = None
@@ -99,7 +142,7 @@ def _cudnn_plan(plan: Plan, arguments: Data, toolkit: Data, planner: Planner) ->
         return planner(_with_cudnn(base, entry))
 
     if entry := read_by_toolkit(options).get(toolkit["series"]):
-        return attempt(entry)
+        return _own_cudnn_plan(base, toolkit["series"], entry, planner)
     wish = arguments.get("cudnn")
     is_settled_elsewhere = base["lock"] or text_of(options.get("cudnn_archive"), "cudnn_archive")
     if is_settled_elsewhere and plain(wish, "cudnn_version") not in WORDS:
@@ -130,11 +173,15 @@ def _with_cudnn(arguments: Data, entry: Data) -> dict[str, Any]:
     return {**arguments, **wishes, "options": {**(arguments.get("options") or {}), **own}}
 
 
+def _own_cudnn_plan(arguments: Data, series: str, entry: Data, planner: Planner) -> Plan:
+    return _for_entry(_with_cudnn(arguments, entry), planner, CUDNN_VARIABLES, f'cudnn_by_toolkit["{series}"]')
+
+
 def _main_plan(arguments: Data, planner: Planner) -> Plan:
     """Which toolkit is the default may differ between hosts, so cudnn_by_toolkit may name that one too."""
     plan, by_toolkit = planner(arguments), read_by_toolkit(arguments.get("options") or {})
-    entry = by_toolkit.get(plan["toolkits"][0]["series"]) if plan["toolkits"] else None
-    return planner(_with_cudnn(arguments, entry)) if entry else plan
+    series = plan["toolkits"][0]["series"] if plan["toolkits"] else ""
+    return _own_cudnn_plan(arguments, series, by_toolkit[series], planner) if by_toolkit.get(series) else plan
 
 
 def _torch_plans(plan: Plan, arguments: Data, planner: Planner) -> Iterator[tuple[str, Plan]]:
@@ -142,14 +189,14 @@ def _torch_plans(plan: Plan, arguments: Data, planner: Planner) -> Iterator[tupl
     environments = read_environments(options)
     if plan["torch"]:
         _refuse_overlap(read_torch_path(arguments.get("torch_path")), list(environments))
-    for path, entry in environments.items():
+    for place, (path, entry) in enumerate(environments.items()):
         base = _after(plan, arguments, next(iter(plan["toolkits"]), None))
         facts = base["host"]
         facts |= (facts.get("environments") or {}).get(path) or {"torch": None, "torch_environment": None}
         own = {"torch_owner": entry.get("owner"), "torch_wheelhouse": entry.get("wheelhouse")}
         if "wheelhouse" not in entry:
             own["torch_wheelhouse"] = options.get("torch_wheelhouse")
-        wishes = {
+        wishes: dict[str, object] = {
             "roles": ["torch"],
             "torch": entry.get("version"),
             "torch_source": entry.get("source", arguments.get("torch_source")),
@@ -158,9 +205,10 @@ def _torch_plans(plan: Plan, arguments: Data, planner: Planner) -> Iterator[tupl
             "torch_path": path,
             "options": {**options, **own},
             "lock": ((arguments.get("lock") or {}).get("other_torch") or {}).get(path),
+            "whole_run": _further_torch_of(arguments["whole_run"], path),
         }
         try:
-            yield path, planner({**base, **wishes})
+            yield path, _for_entry({**base, **wishes}, planner, TORCH_VARIABLES, f"torch_environments[{place}]")
         except InputError as error:
             raise InputError(f"torch_environments, {path}: {error}") from error
 
@@ -194,6 +242,7 @@ def _joined(plan: Plan, more: Plan, part: str, place: Data, title: str) -> Plan:
 
 def with_more_libraries(arguments: Data, planner: Planner) -> Plan:
     """Adds `other_cudnn` and `other_torch` to the plan, where there are any."""
+    arguments = {**arguments, "whole_run": _whole_run(arguments, planner)}
     plan = main = _main_plan(arguments, planner)
     if not main["feasible"] or main.get("no_gpu"):
         return main

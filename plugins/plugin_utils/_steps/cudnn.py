@@ -15,21 +15,23 @@ from .._solver.pair_rules import SYSTEM_WIDE
 from .cudnn_packages import cudnn_transaction
 from .packages import ensure_packages
 from .settings import Settings
+from .sources import checksum_for
 from .toolkit import toolkit_root
 from .work import NOTHING, Work, change, managed, python_tools, step
 
 
-def own_download(own: OwnCudnn) -> dict[str, Any]:
+def own_download(own: OwnCudnn, settings: Settings) -> dict[str, Any]:
     """Browsers give different files one name, so the place on the host depends on where a file came from."""
     folder = hashlib.sha256(own.location.encode()).hexdigest()[:12]
     path = f"{_paths.DOWNLOADS}/{folder}/{file_name(own.location) or 'cudnn'}"
-    return {"url" if is_url(own.location) else "file": own.location, "path": path, "checksum": own.checksum}
+    checksum = checksum_for(own.location, own.checksum, settings)
+    return {"url" if is_url(own.location) else "file": own.location, "path": path, "checksum": checksum}
 
 
 def _download(cudnn: Cudnn, situation: Situation, settings: Settings) -> dict[str, Any]:
     row, own = cast(CudnnRow, cudnn.row), situation.wishes.libraries.own_cudnn
     if own and own.source == "archive":
-        return {"transaction": None, "wheel": None, "archive": own_download(own)}
+        return {"transaction": None, "wheel": None, "archive": own_download(own, settings)}
     if row.on_pypi and (cudnn.source != "archive" or not row.archive):
         tools = python_tools(situation.host)
         wheel = {"name": f"nvidia-cudnn-cu{row.cuda.major}", "version": row.version.text, "python": tools["python"]}
@@ -41,7 +43,7 @@ def _download(cudnn: Cudnn, situation: Situation, settings: Settings) -> dict[st
     archive = {
         "url": f"{settings.mirrors.get('nvidia', NVIDIA)}/compute/{row.archive}",
         "path": f"{_paths.DOWNLOADS}/{posixpath.basename(row.archive)}",
-        "checksum": f"sha256:{row.sha256}" if row.sha256 else "",
+        "checksum": checksum_for(row.archive, row.sha256 and f"sha256:{row.sha256}", settings),
     }
     return {"transaction": None, "wheel": None, "archive": archive}
 
@@ -49,7 +51,7 @@ def _download(cudnn: Cudnn, situation: Situation, settings: Settings) -> dict[st
 def _package_tasks(row: CudnnRow, root: str | None, situation: Situation, settings: Settings) -> dict[str, Any]:
     own = situation.wishes.libraries.own_cudnn
     own = own if own and own.source == "package" else None
-    copy = own_download(own) if own and not is_url(own.location) else None
+    copy = own_download(own, settings) if own and not is_url(own.location) else None
     is_merged = any(one.details.get("path") == root and one.details.get("managed") for one in situation.host.cudnn)
     return {
         "tasks": "packages",
@@ -71,6 +73,13 @@ def _work_on_packages(cudnn: Cudnn, situation: Situation, settings: Settings) ->
     else:
         tasks = {**tasks, "transaction": ensure_packages(situation, settings, "cudnn", [])}
     return Work(steps, tasks) if tasks["transaction"] else NOTHING
+
+
+def tell_no_toolkit(settings: Settings) -> str:
+    advice = "Name one in cuda_toolkit_version"
+    if "toolkit" not in settings.selected:
+        advice = "Run the role or tag cuda_toolkit first, with a cuda_toolkit_version other than none"
+    return f"cuDNN goes into a toolkit, and the plan has none. {advice}."
 
 
 def cudnn_work(cudnn: Cudnn, toolkit: Toolkit | None, situation: Situation, settings: Settings) -> Work:

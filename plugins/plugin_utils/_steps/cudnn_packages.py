@@ -10,7 +10,7 @@ from .._solver.candidates import Situation
 from .._solver.library_options import OwnCudnn, is_url
 from .packages import ensure_packages
 from .settings import Settings
-from .sources import uses_apt
+from .sources import checksum_for, uses_apt
 from .work import lacking, managed
 
 # Not cudnn-local-repo-…, which only holds a repository.
@@ -62,5 +62,6 @@ def cudnn_transaction(
     }
     if own:
         url = own.location if is_url(own.location) else f"file://{own_path}"
-        transaction["local_repository"] = {"urls": [url], "checksum": own.checksum or None}
+        checksum = checksum_for(own.location, own.checksum, settings)
+        transaction["local_repository"] = {"urls": [url], "checksum": checksum or None}
     return transaction

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import posixpath
 from typing import Any
 
 from ...module_utils import _paths
 from .._solver.describe import NVIDIA
 from .._solver.host import Host
+from .._solver.library_options import file_name
 from .._version import Version
 from .settings import Settings
 
@@ -82,11 +82,16 @@ def docker_repository(host: Host, settings: Settings) -> dict[str, Any]:
     }
 
 
+def checksum_for(location: str, known: str | None, settings: Settings) -> str:
+    """What gpu_checksums has for a file's name comes before any other checksum."""
+    return settings.stack.checksums.get(file_name(location)) or known or ""
+
+
 def installer(urls: list[str], checksum: str | None, settings: Settings) -> dict[str, Any]:
     urls = [
         _base(settings, "nvidia", NVIDIA) + url.removeprefix(NVIDIA) if url.startswith(NVIDIA) else url for url in urls
     ]
-    return {"urls": urls, "checksum": settings.stack.checksums.get(posixpath.basename(urls[0])) or checksum}
+    return {"urls": urls, "checksum": checksum_for(urls[0], checksum, settings) or None}
 
 
 def driver_runfile(version: Version, host: Host, settings: Settings) -> dict[str, Any]:

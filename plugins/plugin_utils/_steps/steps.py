@@ -10,7 +10,7 @@ from .._solver.choose import Choice
 from .._solver.explain import chosen
 from .._windows.steps import derive_windows_work
 from .containers import container_entry, container_work
-from .cudnn import cudnn_work
+from .cudnn import cudnn_work, tell_no_toolkit
 from .driver import driver_work
 from .driver_change import installed_driver, last_rollback, replacement_work
 from .reboot import is_active, tell_busy
@@ -54,7 +54,7 @@ def _held(work: dict[str, Work], facts: Mapping[str, Any], settings: Settings) -
     if any(finding["id"] == "card_off_the_bus" for finding in facts.get("findings") or ()):
         return "Nothing is changed while a card is off the bus: no software mends that."
     if "cudnn" in work and work["cudnn"].steps and not work["cudnn"].tasks:
-        return "cuDNN goes into a toolkit, and the plan has none. Set cuda_toolkit_version to keep or auto."
+        return tell_no_toolkit(settings)
     replaced = [step["part"] for part in work.values() for step in part.steps if step["action"] in REPLACEMENTS]
     jobs = [use for use in facts.get("busy") or () if isinstance(use, Mapping) and use["kind"] == "gpu_job"]
     # A driver change waits for the jobs by itself, and all else comes after it.

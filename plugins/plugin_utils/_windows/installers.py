@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from .._solver.describe import NVIDIA
 from .._solver.host import Host
 from .._steps.settings import Settings
+from .._steps.sources import checksum_for
 from .._version import Version
 from .machine import details, note, own_folder
 from .options import proxy_for, read_downloads
@@ -75,8 +76,9 @@ BY_PYTHON = Vendor(
 
 def download(url: str, host: Host, settings: Settings, checksum: str | None = None, name: str = "") -> Download:
     name = name or posixpath.basename(url)
+    checksum = settings.stack.checksums.get(name) or checksum_for(url, checksum, settings)
     url = read_downloads(settings.options).get(name.lower(), url)
-    algorithm, _colon, digits = (settings.stack.checksums.get(name) or checksum or "").partition(":")
+    algorithm, _colon, digits = checksum.partition(":")
     return {
         "name": name,
         "url": url,

@@ -10,6 +10,7 @@ from .._solver.describe import describe
 from .._solver.explain import chosen
 from .._solver.host import Host
 from .._steps.containers import read_container_wish
+from .._steps.cudnn import tell_no_toolkit
 from .._steps.reboot import tell_busy
 from .._steps.settings import ROLES, Settings
 from .._steps.work import NOTHING, Work
@@ -66,7 +67,7 @@ def _held(work: dict[str, Work], host: Host, settings: Settings) -> str | None:
     if not account["elevated"]:
         return f"{account['name']} has no administrator's rights here. Connect as an administrator."
     if "cudnn" in work and work["cudnn"].steps and not work["cudnn"].tasks:
-        return "cuDNN goes into a toolkit, and the plan has none. Set cuda_toolkit_version to keep or auto."
+        return tell_no_toolkit(settings)
     if busy and host.driver and any(step["part"] == "driver" for step in steps):
         return f"Installing a driver resets the cards and the screen: {tell_busy(busy)}. Run again when it is idle."
     replaced = [step["part"] for step in steps if step["action"] in REPLACEMENTS]

@@ -143,7 +143,7 @@ argument_specs:
         type: raw
         default: {}
       gpu_checksums:
-        description: "Checksums of installers, by file name, in place of the catalog's."
+        description: "Checksums of installers and cuDNN downloads, by file name, in place of any other."
         type: raw
         default: {}
       gpu_package_lock_wait:

@@ -31,6 +31,7 @@
         msg: >-
           {{ __windows_installer_download['msg'] }}
           To take it from elsewhere, give {{ __gpu_file['name'] }} a URL in gpu_windows_downloads.
+          {{ 'If the vendor has replaced it, give its checksum in gpu_checksums.' if __gpu_file['checksum'] else '' }}
 
 - name: Check the signature
   gpulab.cuda.win_signed_file:
