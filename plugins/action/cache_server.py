@@ -11,6 +11,6 @@ class ActionModule(RouteAction):
         typed = {name: read(f"gpu_cache_{name}") for name in ("address", "port", "listen", "clients", "dir", "size")}
         typed["address"] = typed["address"] or read("ansible_host") or variables["inventory_hostname"]
         settings = read_cache_settings({**typed, "proxy": read("gpu_proxy"), "no_proxy": read("gpu_no_proxy")})
-        self.add_environment(self.proxies(variables))
+        self.add_environment(self.proxies(variables) | self.hand_over_logins(variables))
         login = (settings["parent"] or {}).pop("login", None) or None
         return self.call("cache_server", {"settings": settings, "proxy_login": login}, variables)

@@ -28,11 +28,14 @@ class ActionModule(RouteAction):
         if is_windows(self):
             if bundle:
                 Display().warning("No bundle covers Windows hosts. Give them gpu_windows_downloads.")
-        elif _downloads_anything(plan):
+            return {"environment": environment}
+        has_moved = "logins" in plan["work"] and self.call("site_logins", {}, variables)["changed"]
+        environment |= self.hand_over_logins(variables)
+        if _downloads_anything(plan):
             environment |= (
                 self._send(controller_path(bundle), plan, variables) if bundle else self.through_cache(variables)
             )
-        return {"environment": environment}
+        return {"changed": has_moved, "environment": environment}
 
     def _send(self, folder: Path, plan: Result, variables: Variables) -> dict[str, str]:
         refuse_what_no_bundle_holds(plan["work"])

@@ -17,6 +17,7 @@ from ._machine import require_space, write_atomically
 from ._manager import Change, Manager, Repository, Request
 from ._process import Outcome
 from ._read_system import read_os
+from ._repository_files import remove_sources, write_sources
 from ._route import cache_trust, tell_lack
 
 STATUS = "/var/lib/dpkg/status"
@@ -133,7 +134,9 @@ class Apt(Manager):
 
     def add_components(self, wanted: Sequence[str]) -> bool:
         text = components_drop_in(self.machine, read_os(self.machine)["archive_codename"] or "", wanted)
-        return self.machine.write(_paths.APT_COMPONENTS, text) if text else self.machine.remove(_paths.APT_COMPONENTS)
+        if not text:
+            return remove_sources(self.machine, _paths.APT_COMPONENTS)
+        return write_sources(self.machine, _paths.APT_COMPONENTS, text)
 
     def add_repository(self, repository: Repository) -> bool:
         return add_repository(self.machine, repository)

@@ -7,24 +7,32 @@ from typing import Any, Mapping
 from . import _paths
 from ._apt_sources import Entry, entries
 from ._download import download_key
+from ._logins import with_logins
 from ._machine import Machine, write_atomically
 from ._openpgp import read_keys
+from ._private_files import edit_file, read_exactly
 from ._read_apt_keys import fingerprints_of, place_of
+from ._repository_files import remove_sources, write_sources
+from ._route import site_logins
 
 
 def _disable(machine: Machine, entry: Entry) -> None:
-    text = machine.read(entry.file) or ""
+    text = read_exactly(machine, entry.file)
     if not machine.exists(entry.file + _paths.BACKUP):
-        machine.write(entry.file + _paths.BACKUP, text)
+        edit_file(machine, entry.file + _paths.BACKUP, text, like=entry.file)
     if entry.file.endswith(".list"):
-        text = re.sub(rf"(?m)^(?={re.escape(entry.text)}[ \t\r]*$)", "# Disabled by gpulab.cuda: ", text, count=1)
+        # The entry was read with replacement characters, which only its comment can have.
+        source = re.escape(entry.text.partition("#")[0].rstrip())
+        text = re.sub(rf"(?m)^(?={source}[ \t\r]*(#.*)?$)", "# Disabled by gpulab.cuda: ", text, count=1)
     else:
-        blocks = re.split(r"(\n\s*\n)", text)
+        blocks = re.split(r"(\r?\n\s*\n)", text)
         text = "".join(
-            re.sub(r"(?im)^enabled:.*\n?", "", block).rstrip("\n") + "\nEnabled: no\n" if entry.uri in block else block
+            re.sub(r"(?im)^enabled:.*\n?", "", block).rstrip("\r\n") + "\nEnabled: no\n"
+            if entry.uri in block
+            else block
             for block in blocks
         )
-    write_atomically(machine.root + entry.file, text)
+    edit_file(machine, entry.file, text)
 
 
 def _keyring(machine: Machine, repository: Mapping[str, Any]) -> str:
@@ -54,6 +62,7 @@ def add_repository(machine: Machine, repository: Mapping[str, Any]) -> bool:
     for entry in clashing:
         _disable(machine, entry)
     if kept:
-        return machine.remove(own_file) or bool(clashing)
-    text = f"{_paths.NOTICE}Types: deb\nURIs: {repository['url']}\nSuites: /\nSigned-By: {keyring}\n"
-    return machine.write(own_file, text) or bool(clashing)
+        return remove_sources(machine, own_file) or bool(clashing)
+    url = with_logins(repository["url"], site_logins())
+    text = f"{_paths.NOTICE}Types: deb\nURIs: {url}\nSuites: /\nSigned-By: {keyring}\n"
+    return write_sources(machine, own_file, text) or bool(clashing)

@@ -5,6 +5,7 @@ from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tu
 
 from . import _paths
 from ._dpkg import stanzas
+from ._logins import without_logins
 from ._machine import Machine
 
 COMPONENTS = ("contrib", "non-free", "non-free-firmware", "restricted", "universe", "multiverse")
@@ -65,14 +66,16 @@ def _is_distribution(machine: Machine, entry: Entry, codename: str) -> bool:
     )
 
 
+def _archive(entry: Entry) -> Tuple[str, str]:
+    return without_logins(entry.uri).rstrip("/"), entry.suite
+
+
 def _mirrors(machine: Machine, codename: str, with_ours: bool) -> List[Tuple[Entry, Set[str]]]:
     listed = list(entries(machine, with_ours))
     enabled: Dict[Tuple[str, str], Set[str]] = {}
     for entry in listed:
-        enabled.setdefault((entry.uri.rstrip("/"), entry.suite), set()).update(entry.components)
-    debian = {
-        (entry.uri.rstrip("/"), entry.suite): entry for entry in listed if _is_distribution(machine, entry, codename)
-    }
+        enabled.setdefault(_archive(entry), set()).update(entry.components)
+    debian = {_archive(entry): entry for entry in listed if _is_distribution(machine, entry, codename)}
     return [(entry, enabled[key]) for key, entry in debian.items()]
 
 

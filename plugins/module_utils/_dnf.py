@@ -4,8 +4,11 @@ import re
 from typing import Dict, Iterator, List, Mapping, Optional, Sequence
 
 from ._errors import HostError
+from ._logins import logins_in
 from ._manager import Change, Request
+from ._private_files import read_exactly
 from ._process import Outcome
+from ._repository_files import write_sources
 from ._route import cache_trust, past_the_cache
 from ._rpm import Rpm
 
@@ -52,19 +55,26 @@ class Dnf(Rpm):
         )
         self.wait_for_lock()
         options = [f"--setopt={setting}" for setting in (*settings, *self._places())]
-        return self.run("dnf", answer, *options, *["--cacheonly"] * self.is_offline, *arguments)
+        options += ["--cacheonly"] if self.is_offline else []
+        own_proxy = past_the_cache() if self._avoids_the_cache() else {}
+        return self.machine.run(["dnf", answer, *options, *arguments], None, {**self._environment, **own_proxy})
+
+    def _certified(self) -> List[str]:
+        """The cache cannot stand in for a client's certificate, as a subscription needs."""
+        return [one.name for one in self.repositories() if "sslclientcert" in one or "sslcacert" in one]
+
+    def _avoids_the_cache(self) -> bool:
+        """One repository can be given another proxy only on the command line, which is no place for a login."""
+        return bool(cache_trust() and logins_in(past_the_cache()["https_proxy"]) and self._certified())
 
     def _places(self) -> Iterator[str]:
         if self.store:
             yield from (f"{name}={self.store}/cache" for name in ("cachedir", "system_cachedir"))
         if self.is_offline:
             yield f"reposdir={self.store}/sources"
-        if cache_trust():
+        if cache_trust() and not self._avoids_the_cache():
             yield f"sslcacert={cache_trust()}"
-            # The cache cannot stand in for a client's certificate, as a subscription needs.
-            for section in self.repositories():
-                if "sslclientcert" in section or "sslcacert" in section:
-                    yield f"{section.name}.proxy={past_the_cache()['https_proxy'] or '_none_'}"
+            yield from (f"{name}.proxy={past_the_cache()['https_proxy'] or '_none_'}" for name in self._certified())
 
     def admit_vendor_drivers(self, admitted: Optional[bool]) -> bool:
         return self._set_vendor_option("exclude", admitted, "", DRIVERS)
@@ -72,6 +82,10 @@ class Dnf(Rpm):
     def refresh(self) -> Optional[str]:
         if self.is_offline:
             return None
+        if self.is_gathering:
+            # dnf names a cache by its URL, which in the bundle has no login. This is the sandbox's copy of the file.
+            for path in self.machine.glob(self.REPOSITORIES + "/*.repo"):
+                write_sources(self.machine, path, read_exactly(self.machine, path))
         lines = self._dnf("makecache", "--refresh").stderr.splitlines()
         return "\n".join(line for line in lines if re.search("error|fail|ignoring", line, re.I)) or None
 

@@ -4,21 +4,20 @@ import contextlib
 import http.client
 import os
 import posixpath
-import re
 import shutil
 import time
 import urllib.error
 import urllib.parse
+import urllib.request
 from typing import Optional, Sequence
-
-from ansible.module_utils.urls import ConnectionError as UrlError
-from ansible.module_utils.urls import open_url
 
 from . import _paths
 from ._errors import HostError
+from ._http import logins_of_host, make_opener
+from ._logins import logins_in, without_logins
 from ._machine import file_digest, link_or_copy, require_space
 from ._openpgp import read_keys
-from ._route import bundled, cache_trust, gathered, short_key, tell_lack
+from ._route import bundled, gathered, short_key, tell_lack
 
 ATTEMPTS = 4
 PAUSE_SECONDS = 2.0
@@ -30,10 +29,6 @@ class NotThere(HostError):
     pass
 
 
-def shown(url: str) -> str:
-    return re.sub(r"//[^/]*@", "//", url)
-
-
 def _matches(path: str, checksum: Optional[str]) -> bool:
     if not checksum:
         return True
@@ -41,34 +36,29 @@ def _matches(path: str, checksum: Optional[str]) -> bool:
     return file_digest(path, algorithm) == expected
 
 
-def _attempt(url: str, partial: str) -> None:
+def _attempt(opener: urllib.request.OpenerDirector, url: str, partial: str) -> None:
     have = os.path.getsize(partial) if os.path.exists(partial) else 0
     headers = {"Range": f"bytes={have}-"} if have else {}
-    response = open_url(
-        url,
-        headers=headers,
-        timeout=TIMEOUT_SECONDS,
-        force_basic_auth=url != shown(url),
-        decompress=False,
-        ca_path=cache_trust(),
-    )
+    response = opener.open(urllib.request.Request(url, headers=headers), timeout=TIMEOUT_SECONDS)
     with contextlib.closing(response), open(partial, "ab" if response.getcode() == 206 else "wb") as file:
         length = response.headers.get("Content-Length")
-        require_space(partial, int(length or 0), f"the download of {shown(url)}")
+        require_space(partial, int(length or 0), f"the download of {url}")
         start = file.tell()
         shutil.copyfileobj(response, file, 1 << 20)
         if length and file.tell() - start != int(length):
             raise http.client.HTTPException("the connection broke off")
 
 
-def _fetch(url: str, partial: str) -> None:
+def fetch(url: str, partial: str) -> None:
+    own, url = logins_in(url), without_logins(url)
+    opener = make_opener([*own, *logins_of_host(url)])
     for attempt in range(1, ATTEMPTS + 1):
         try:
-            return _attempt(url, partial)
-        except (OSError, http.client.HTTPException, UrlError) as error:
+            return _attempt(opener, url, partial)
+        except (OSError, http.client.HTTPException) as error:
             refused = isinstance(error, urllib.error.HTTPError) and error.code < 500 and error.code not in (408, 429)
             if refused or attempt == ATTEMPTS or url.startswith("file:"):
-                message = f"Could not download {shown(url)}: {error}. Check the network, gpu_proxy and gpu_mirrors."
+                message = f"Could not download {url}: {error}. Check the network, gpu_proxy and gpu_mirrors."
                 raise (NotThere if refused or url.startswith("file:") else HostError)(message) from error
             time.sleep(PAUSE_SECONDS * attempt)
 
@@ -91,9 +81,9 @@ def _fetch_first(urls: Sequence[str], partial: str) -> str:
         return in_bundle
     for url in urls[:-1]:
         with contextlib.suppress(NotThere):
-            _fetch(url, partial)
+            fetch(url, partial)
             return url
-    _fetch(urls[-1], partial)
+    fetch(urls[-1], partial)
     return urls[-1]
 
 
@@ -115,7 +105,7 @@ def _download(urls: Sequence[str], checksum: Optional[str], path: str) -> None:
         url = _fetch_first(urls, partial)
         if not _matches(partial, checksum):
             raise HostError(
-                f"{shown(url)} does not have the checksum {checksum}, so it was not used. "
+                f"{without_logins(url)} does not have the checksum {checksum}, so it was not used. "
                 "Check the mirror; if the vendor has replaced the file, give its checksum in gpu_checksums."
             )
         os.replace(partial, path)
@@ -131,7 +121,7 @@ def download_key(url: str, fingerprints: Sequence[str], folder: str) -> bytes:
     if not set(keys) & set(fingerprints):
         found = f"has the fingerprint {', '.join(keys)}" if keys else "is no OpenPGP key"
         raise HostError(
-            f"The key {shown(url)} {found}, and {' or '.join(fingerprints)} was expected. Nothing was installed. "
+            f"The key {url} {found}, and {' or '.join(fingerprints)} was expected. Nothing was installed. "
             "If your mirror signs with a key of its own, give its fingerprint in gpu_keys."
         )
     return b"".join(key for fingerprint, key in keys.items() if fingerprint in fingerprints)

@@ -9,7 +9,7 @@ from typing import Any, Callable, Dict, List, Mapping, NamedTuple, Optional, Seq
 from ._errors import HostError
 from ._machine import Machine
 from ._process import Outcome
-from ._route import bundled, gathered
+from ._route import bundled, gathered, proxies
 
 LOCK_SECONDS = 600
 FLOCK = struct.Struct("hhqqi4x")
@@ -50,7 +50,7 @@ class Manager(abc.ABC):
     ) -> None:
         self.machine = machine
         self.lock_seconds = lock_seconds
-        self._environment = {**self.ENVIRONMENT, **(environment or {})}
+        self._environment = {**self.ENVIRONMENT, **proxies(), **(environment or {})}
         self.is_offline, self.is_gathering = bool(bundled("")), bool(gathered(""))
         # In a bundle: the manager's sources, their indexes as it checked them, and the packages.
         self.store = bundled("packages") or gathered("packages")

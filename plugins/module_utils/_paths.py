@@ -6,6 +6,9 @@ BACKUP = ".gpulab-backup"
 STATE = "/var/lib/gpulab/state.json"
 CLAIM = "/var/lib/gpulab/claim.json"
 WAY_BACK = "/var/lib/gpulab/way-back"
+# What only root may read: the logins of the latest run, and copies of settings that hold one.
+PRIVATE = "/var/lib/gpulab/private"
+LOGINS = PRIVATE + "/logins.json"
 # Held by each module while it changes the host.
 WORKING = "/run/gpulab/working"
 # Under /run, because a proof says nothing about the next boot.
@@ -17,16 +20,20 @@ BUNDLE = CACHE + "/bundle"
 APT_COMPONENTS = "/etc/apt/sources.list.d/gpulab-components.sources"
 APT_NVIDIA = "/etc/apt/sources.list.d/gpulab-nvidia.sources"
 APT_PREFERENCES = "/etc/apt/preferences.d/gpulab-nvidia"
+APT_LOGINS = "/etc/apt/auth.conf.d"
+ZYPPER_LOGINS = "/etc/zypp/credentials.d"
 DNF_STREAM = "/etc/dnf/modules.d/nvidia-driver.module"
 REPOSITORY_FILES = tuple(
     f"/etc/{folder}/gpulab-*"
     for folder in (
         "apt/sources.list.d",
+        "apt/auth.conf.d",
         "apt/preferences.d",
         "apt/keyrings",
         "apt/trusted.gpg.d",
         "yum.repos.d",
         "zypp/repos.d",
+        "zypp/credentials.d",
         "pki/rpm-gpg",
     )
 )

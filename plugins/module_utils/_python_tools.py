@@ -11,6 +11,7 @@ from typing import Any, Dict, Mapping, Optional
 from . import _paths
 from ._errors import HostError
 from ._process import run_program
+from ._relay import relayed, without_aliases
 from ._route import bundled
 
 TOOLS = _paths.CACHE + "/tools"
@@ -23,10 +24,12 @@ CERTIFICATES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bun
 
 
 def must_run(what: str, *command: str, environment: Optional[Mapping[str, str]] = None) -> str:
-    outcome = run_program(command, None, environment)
+    with relayed(command, environment or {}) as program:
+        outcome = run_program(program.command, None, program.environment)
     if outcome.rc != 0:
-        raise HostError(f"Could not {what}:\n{outcome.tail()}")
-    return outcome.stdout
+        told = [f"Could not {what}:", without_aliases(outcome.tail()), *program.troubles[-1:]]
+        raise HostError("\n".join(told))
+    return without_aliases(outcome.stdout)
 
 
 def own_cache() -> str:

@@ -11,6 +11,7 @@ from ansible.module_utils import distro
 from . import _paths
 from ._claim import read_claim
 from ._machine import Machine
+from ._repository_files import exposed_logins
 
 SECURE_BOOT = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 DKMS_KEYS = ("/var/lib/shim-signed/mok/MOK.der", "/var/lib/dkms/mok.pub")
@@ -125,6 +126,7 @@ def read_own_files(machine: Machine) -> Dict[str, Any]:
         "files": {path: _managed_file(machine, path) for path in paths},
         "module_folders": folders,
         "repository_files": [path for pattern in _paths.REPOSITORY_FILES for path in machine.glob(pattern)],
+        "exposed_logins": exposed_logins(machine),
         "vendor_keyrings": list(filter(machine.exists, _paths.VENDOR_KEYRINGS)),
         "installer_keyrings": machine.glob("/usr/share/keyrings/cuda-????????-keyring.gpg")
         + machine.glob("/usr/share/keyrings/nvidia-driver-local-????????-keyring.gpg"),

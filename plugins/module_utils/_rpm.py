@@ -8,12 +8,16 @@ from typing import Dict, Iterator, Optional, Sequence, Set
 
 from . import _paths
 from ._download import download_key
+from ._logins import with_logins
 from ._machine import write_atomically
 from ._manager import Manager, Repository
 from ._openpgp import armoured, read_keys
 from ._package_names import driver_set
+from ._private_files import edit_file, read_exactly
 from ._process import Outcome
 from ._read_rpm import rpm_holds, rpm_rows
+from ._repository_files import remove_sources, without_logins_in_urls, write_sources
+from ._route import site_logins
 
 KERNELS = ("kernel", "kernel-core", "kernel-default")
 YES = ("1", "yes", "true")
@@ -63,21 +67,21 @@ class Rpm(Manager):
         self.wait_for_lock()
         self.must(f"import the key of {repository['name']}'s repository", "rpm", "--import", key_file)
         if self._has_repository(repository["url"], own_file):
-            return self.machine.remove(own_file)
+            return remove_sources(self.machine, own_file)
         # Some vendors sign only their packages, and some only the index.
         checks = "".join(f"{check}={int(check in repository['signed'])}\n" for check in ("gpgcheck", "repo_gpgcheck"))
-        kept = "".join(re.findall(r"(?m)^(?:exclude|priority)=.*\n", self.machine.read(own_file) or ""))
-        text = f"{_paths.NOTICE}[{name}]\nname={name}\nbaseurl={repository['url']}\nenabled=1\n{checks}gpgkey=file://{key_file}\n"
-        return self.machine.write(own_file, text + self.REPOSITORY_OPTIONS + kept)
+        kept = "".join(re.findall(r"(?m)^(?:exclude|priority)=.*\n", read_exactly(self.machine, own_file)))
+        url = with_logins(repository["url"], site_logins())
+        text = f"{_paths.NOTICE}[{name}]\nname={name}\nbaseurl={url}\nenabled=1\n{checks}gpgkey=file://{key_file}\n"
+        return write_sources(self.machine, own_file, text + self.REPOSITORY_OPTIONS + kept)
 
     def _set_vendor_option(self, option: str, admitted: Optional[bool], if_admitted: str, if_not: str) -> bool:
         path = self.REPOSITORIES + "/gpulab-nvidia.repo"
-        text = self.machine.read(path)
-        if text is None or (admitted is None and f"\n{option}=" in text):
+        text = read_exactly(self.machine, path)
+        if not text or (admitted is None and f"\n{option}=" in text):
             return False
-        return self.machine.write(
-            path, re.sub(rf"(?m)^{option}=.*\n", "", text) + f"{option}={if_admitted if admitted else if_not}\n"
-        )
+        text = re.sub(rf"(?m)^{option}=.*\n", "", text) + f"{option}={if_admitted if admitted else if_not}\n"
+        return edit_file(self.machine, path, text)
 
     def add_local_repository(self, path: str) -> str:
         name = self.must(f"read {path}", "rpm", "--query", "--package", "--queryformat", "%{NAME}", path).strip()
@@ -98,12 +102,13 @@ class Rpm(Manager):
     def keep_sources(self) -> None:
         """Without passwords, and with the keys that the packages will be checked by."""
         for path in self.machine.glob(self.REPOSITORIES + "/*.repo"):
-            text = re.sub(r"(?m)^(proxy_)?password\s*=.*\n?", "", self.machine.read(path) or "")
+            text = re.sub(r"(?m)^(proxy_)?password\s*=.*\n?", "", read_exactly(self.machine, path))
+            text = without_logins_in_urls(text)
             for key in set(re.findall(r"file://(/\S+)", "\n".join(re.findall(r"(?m)^(?:gpgkey\s*=|\s).*", text)))):
                 if os.path.isfile(key):
                     write_atomically(f"{self.store}/keys{key}", self.machine.content(key) or b"")
                     text = text.replace(f"file://{key}", f"file://{_paths.BUNDLE}/packages/keys{key}")
-            write_atomically(f"{self.store}/sources/{os.path.basename(path)}", text)
+            write_atomically(f"{self.store}/sources/{os.path.basename(path)}", text.encode("utf-8", "surrogateescape"))
 
     def _insisting(self, options: Sequence[str], targets: Sequence[str]) -> Outcome:
         """A script that keeps a package from going may be the very fault that is being undone."""

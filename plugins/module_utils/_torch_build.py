@@ -9,14 +9,15 @@ import sys
 import time
 from typing import Any, Callable, Dict, Mapping, Optional, Sequence
 
-from ansible.module_utils.urls import open_url
-
 from . import _paths
 from ._conda import provide_python
+from ._download import fetch
 from ._errors import HostError
+from ._logins import with_logins
 from ._machine import Machine, write_atomically
 from ._process import SYSTEM_PATH
-from ._route import past_the_cache
+from ._relay import relayed
+from ._route import past_the_cache, site_logins
 from ._torch_edits import apply_edits
 from ._torch_installers import FromIndex
 from ._torch_probe import probe
@@ -58,18 +59,19 @@ class Build:
     def _run(self, what: str, command: Sequence[str], folder: str, more: Optional[Mapping[str, str]] = None) -> None:
         path = os.pathsep.join([self._venv + "/bin", self._settings["CUDA_HOME"] + "/bin", SYSTEM_PATH])
         own = {"PATH": path, "GIT_TERMINAL_PROMPT": "0", **past_the_cache()}
-        environment = {**os.environ, **own, **self._settings, **(more or {})}
+        settings = {name: with_logins(value, site_logins()) for name, value in self._settings.items()}
+        environment = {**os.environ, **own, **settings, **(more or {})}
         status = subprocess.call(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stderr=sys.stdout)
         if status:
             raise HostError(f"Could not {what}: {command[0]} ended with status {status}.")
 
     def _download(self, url: str) -> str:
         path = self._folder + "/download"
+        Machine().remove(path)
         try:
-            with open(path, "wb") as file:
-                shutil.copyfileobj(open_url(url, timeout=60), file)
-        except Exception as error:
-            raise HostError(f"Could not download {url}: {error}. Name another in torch_build_sources.") from error
+            fetch(url, path)
+        except HostError as error:
+            raise HostError(f"{error} Or name another in torch_build_sources.") from error
         return path
 
     def _fetch(self, project: Project, source: str) -> None:
@@ -78,7 +80,8 @@ class Build:
         url, what = project["url"], f"fetch {project['url']}"
         if url.endswith(".git"):
             clone = ["git", "clone", "--recursive", "--depth=1", f"--branch=v{project['version']}", "--", url, "."]
-            self._run(what, clone, source)
+            with relayed(clone, {}) as git:
+                self._run(what, git.command, source, git.environment)
         else:
             self._run(what, ["tar", "-xf", self._download(url), "--strip-components=1", "--no-same-owner"], source)
         if not os.path.isfile(source + "/setup.py"):

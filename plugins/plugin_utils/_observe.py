@@ -8,10 +8,12 @@ from ._action import Action, Arguments, Result, Variables, plain_data
 from ._catalog.tables import load_catalog
 from ._facts.interpret import interpret
 from ._steps.settings import read_torch_path
+from ._url_logins import public
 from ._windows.connection import is_windows, observe_windows
 
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
-PASSED_ON = ("timeout", "idle_command", "torch_environments", "torch_wheelhouse")
+PASSED_ON = ("timeout", "idle_command")
+WITH_URLS = ("torch_environments", "torch_wheelhouse")
 
 
 def observe(action: Action, arguments: Arguments, variables: Variables) -> Result:
@@ -20,6 +22,7 @@ def observe(action: Action, arguments: Arguments, variables: Variables) -> Resul
         return observe_windows(action, arguments, variables, catalog)
     options = {"torch_path": read_torch_path(arguments.get("torch_path"))}
     options |= {name: arguments[name] for name in PASSED_ON if arguments.get(name)}
+    options |= {name: public(arguments[name]) for name in WITH_URLS if arguments.get(name)}
     result: Result = action._execute_module("gpulab.cuda.gpu_facts", module_args=options, task_vars=variables)
     if result.get("failed"):
         return result

@@ -8,12 +8,14 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ...module_utils._route import CACHE
+from ...module_utils import _paths
+from ...module_utils._route import CACHE, LOGINS
 from .._action import Action, Result, Variables, plain_data
 from .._errors import InputError
 from .._report.text import printable
 from .._solver.library_options import text_of
 from .._solver.spelling import read_list
+from .._url_logins import read_logins, read_proxy
 
 
 class RouteAction(Action):
@@ -34,11 +36,19 @@ class RouteAction(Action):
 
     def proxies(self, variables: Variables) -> dict[str, str]:
         read = self.reader(variables)
-        proxy = str(read("gpu_proxy") or "").strip()
+        proxy = read_proxy(read)
         direct = ",".join(map(str, read_list(read("gpu_no_proxy")))).replace(" ", "")
         if proxy:
             return {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": direct}
         return {"no_proxy": direct} if direct and read("gpu_cache") else {}
+
+    def hand_over_logins(self, variables: Variables) -> dict[str, str]:
+        """No remote call where the site has none."""
+        logins = read_logins(self.reader(variables))
+        if self._task.check_mode or not any(logins.values()):
+            return {}
+        self.call("site_logins", {"logins": json.dumps(logins)}, variables)
+        return {LOGINS: _paths.LOGINS}
 
     def through_cache(self, variables: Variables) -> dict[str, str]:
         """A cache that fails costs time, and must not cost the run."""
