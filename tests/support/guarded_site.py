@@ -24,7 +24,20 @@ def with_login(url, user, password):
 def write_certificate(folder):
     """For 127.0.0.1, and its own authority. Returns the certificate and its key."""
     files = folder / "site.crt", folder / "site.key"
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=site".split()
+    command = [
+        "openssl",
+        "req",
+        "-x509",
+        "-newkey",
+        "ec",
+        "-pkeyopt",
+        "ec_paramgen_curve:P-256",
+        "-nodes",
+        "-days",
+        "2",
+        "-subj",
+        "/CN=site",
+    ]
     names = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", files[0], "-keyout", files[1]]
     subprocess.run([*command, *names], check=True, capture_output=True)
     return files
