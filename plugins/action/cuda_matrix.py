@@ -17,6 +17,7 @@ from ..plugin_utils._steps.settings import read_settings
 HOST = ("host", "cards", "os", "assume_cards", "catalog")
 INSTALLING = (
     "installable_only",
+    "as_found",
     "roles",
     "reboot",
     "torch_path",
