@@ -20,7 +20,8 @@ all:
     nodes:
       vars:
         gpu_uniform_group: nodes
-        gpu_idle_command: test -z "$(squeue --noheader --nodelist "$(hostname -s)")"
+        # Idle only if squeue answers, and lists no job. gpu_drain: slurm also keeps new jobs away.
+        gpu_idle_command: jobs=$(squeue --noheader --all --nodelist "$(hostname -s)") && test -z "$jobs"
       hosts:
         node[1:4].example.org:
 

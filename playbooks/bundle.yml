@@ -19,7 +19,9 @@
             tasks_from: gather.yml
       rescue:
         - name: Note the failure
-          ansible.builtin.import_tasks: stages/tasks/note_failure.yml
+          ansible.builtin.import_role:
+            name: gpulab.cuda.gpu_plan
+            tasks_from: note_failure.yml
 
 - name: Report
   ansible.builtin.import_playbook: stages/report.yml

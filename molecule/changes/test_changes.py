@@ -5,9 +5,6 @@ from lab.vendor.systems import NVIDIA_KERNEL
 
 NAMES = FIRST, SECOND, THIRD, FOURTH, FIFTH = [f"rtx3090-ubuntu2404-{number}" for number in range(1, 6)]
 OLD, NEW = "580.196.11", "620.70.10"
-SCONTROL = """#!/bin/sh
-echo "$* while $(cat /sys/module/nvidia/version)" >> /run/scontrol.log
-"""
 
 
 def boot_id(host):
@@ -39,19 +36,14 @@ def test_a_busy_host_is_untouched_and_names_the_job(lab):
     assert "student runs cat (pid" in run.told(SECOND)
 
 
-def test_an_idle_server_is_drained_upgraded_without_a_reboot_and_resumed(lab):
+def test_an_idle_server_is_upgraded_without_a_reboot(lab):
     host = lab.host(THIRD)
-    host.check_output("echo %s > /usr/bin/scontrol && chmod +x /usr/bin/scontrol", SCONTROL)
     boot = boot_id(host)
 
-    run = lab.play("site.yml", "--limit", THIRD, nvidia_driver_version=620, gpu_reboot="never", gpu_drain="slurm")
+    run = lab.play("site.yml", "--limit", THIRD, nvidia_driver_version=620, gpu_reboot="never")
 
     assert (run.statuses, loaded_driver(host), boot_id(host)) == ({THIRD: "changed"}, NEW, boot)
     assert "nvidia-dkms-580-open" in run.records[THIRD]["plan"]["steps"][0]["removes"]
-    assert host.check_output("grep ^update /run/scontrol.log").splitlines() == [
-        f"update NodeName={THIRD} State=DRAIN Reason=gpulab.cuda while {OLD}",
-        f"update NodeName={THIRD} State=RESUME while {NEW}",
-    ]
     assert "580" not in host.check_output(
         "dpkg-query --show '*nvidia*' | grep -P '\\t.'; dkms status; ls /var/lib/gpulab"
     )

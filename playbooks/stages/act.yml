@@ -9,5 +9,7 @@
     __gpu_orchestrated: true
   tasks:
     - name: Change the hosts that have steps, but for those whose working driver changes
-      ansible.builtin.include_tasks: tasks/act_or_queue.yml
+      ansible.builtin.include_role:
+        name: gpulab.cuda.gpu_plan
+        tasks_from: act_or_queue.yml
       when: not __gpu_failure and 'has_work' in gpu_plan_result

@@ -25,4 +25,6 @@
             tasks_from: plan.yml
       rescue:
         - name: Note the failure
-          ansible.builtin.import_tasks: tasks/note_failure.yml
+          ansible.builtin.import_role:
+            name: gpulab.cuda.gpu_plan
+            tasks_from: note_failure.yml

@@ -11,7 +11,9 @@
     __gpu_only_the_driver: true
   tasks:
     - name: Change the driver
-      ansible.builtin.include_tasks: tasks/roll_out.yml
+      ansible.builtin.include_role:
+        name: gpulab.cuda.gpu_plan
+        tasks_from: roll_out.yml
 
 - name: Change the rest on those hosts
   hosts: "{{ 'gpulab_driver_changes' if 'gpulab_driver_changes' in groups else '!all' }}"
@@ -23,5 +25,7 @@
     __gpu_orchestrated: true
   tasks:
     - name: Change the hosts that still have steps
-      ansible.builtin.include_tasks: tasks/act.yml
+      ansible.builtin.include_role:
+        name: gpulab.cuda.gpu_plan
+        tasks_from: act.yml
       when: not __gpu_failure and gpu_plan_result['plan']['work'] | default({}) | length > 0

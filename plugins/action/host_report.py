@@ -1,30 +1,16 @@
 """host_report runs on the controller alone, so that it can also report a host that is down."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from ..plugin_utils._action import Action, Arguments, Result, Variables, controller_path, plain_data
 from ..plugin_utils._report.context import record_in_context
 from ..plugin_utils._report.files import DEFAULT_FOLDER, write_host
-from ..plugin_utils._report.record import FAILING, STATUSES, Run
+from ..plugin_utils._report.record import FAILING, STATUSES, Run, tell_failure
 from ..plugin_utils._request import facts_of, request_of
 from ..plugin_utils._solver.spelling import read_choice, read_list
 
 LEFT_BY_THE_TASKS = ("__gpu_observed", "gpu_plan_result", "gpu_verify_result")
 INTERRUPTED = "Interrupted: the run ended while it changed this host. Run it again."
-
-
-def _failure(failure: Mapping[str, Any] | None) -> str | None:
-    if not failure:
-        return None
-    result = failure["result"]
-    result = next((item for item in result.get("results", ()) if item.get("failed")), result)
-    output = [
-        str(result[key]).strip().splitlines()[-8:] for key in ("stdout", "stderr", "module_stderr") if result.get(key)
-    ]
-    return "\n".join(
-        [f"{failure['task']}: {result.get('msg', 'failed')}", *(line for lines in output for line in lines)]
-    )
 
 
 class ActionModule(Action):
@@ -35,7 +21,7 @@ class ActionModule(Action):
         left = {} if arguments.get("interrupted") else variables
         observed, planned, proof = (left.get(name) or {} for name in LEFT_BY_THE_TASKS)
         plan = plain_data(planned.get("plan"))
-        failure = INTERRUPTED if arguments.get("interrupted") else _failure(plain_data(left.get("__gpu_failure")))
+        failure = INTERRUPTED if arguments.get("interrupted") else tell_failure(plain_data(left.get("__gpu_failure")))
         lost = next((str(result["msg"]) for result in (observed, proof) if result.get("unreachable")), None)
         was_seen = bool(observed) and not (observed.get("unreachable") or observed.get("failed"))
         facts = facts_of(request_of(variables).get("host"), variables) if was_seen or first_plan else None

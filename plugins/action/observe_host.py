@@ -1,5 +1,7 @@
 """observe_host gathers a host's wishes on the controller, and then runs gpu_facts."""
 
+import time
+
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
 from ..plugin_utils._action import Action, Arguments, Result, Variables, plain_data
@@ -8,9 +10,13 @@ from ..plugin_utils._catalog.tables import SHIPPED
 from ..plugin_utils._errors import InputError
 from ..plugin_utils._observe import observe
 from ..plugin_utils._request import packed
+from ..plugin_utils._run import has_orphaned_step
 from ..plugin_utils._solver.library_options import structured
+from ..plugin_utils._steps.stack_options import read_seconds
 from ..plugin_utils._variables import read_request
 from ..plugin_utils._windows.connection import is_windows
+
+POLL_SECONDS = 5
 
 # Ansible imports this file before it forks a worker for each host and task, so they all inherit the tables.
 SHIPPED.load()
@@ -38,7 +44,7 @@ class ActionModule(Action):
                 "idle_command": read("gpu_idle_command"),
                 "catalog": request["catalog"],
             }
-            result = observe(self, options, variables)
+            result = self._observe_when_settled(options, read("gpu_package_lock_wait"), variables)
         except AnsibleConnectionFailure as error:
             return {**wishes, "unreachable": True, "msg": str(error)}
         except (AnsibleError, InputError) as error:
@@ -46,3 +52,20 @@ class ActionModule(Action):
         if not result.get("failed"):
             result["ansible_facts"]["gpu"] = packed(result["ansible_facts"]["gpu"])
         return {**wishes, **result}
+
+    def _observe_when_settled(self, options: Arguments, wait: object, variables: Variables) -> Result:
+        """A step outlives its connection and its run, and what it leaves decides what comes next."""
+        seconds = read_seconds(wait, "gpu_package_lock_wait", 600)
+        deadline = time.monotonic() + seconds
+        while True:
+            result = observe(self, options, variables)
+            if result.get("failed") or variables.get("__gpu_failure"):
+                return result
+            if not has_orphaned_step(result["ansible_facts"]["gpu"]):
+                return result
+            if time.monotonic() > deadline:
+                raise InputError(
+                    f"A step that lost its connection is still changing the host after {seconds} seconds. "
+                    "Run site.yml again to finish the change, or raise gpu_package_lock_wait."
+                )
+            time.sleep(POLL_SECONDS)

@@ -1,6 +1,7 @@
 """plan_host is cuda_matrix with the arguments that the roles' tasks have left, which spares a template for each."""
 
 from ..plugin_utils._action import Arguments, Result, Variables, plain_data
+from ..plugin_utils._errors import InputError
 from ..plugin_utils._request import request_of, uniform_of, will_report
 from .cuda_matrix import ActionModule as CudaMatrix
 
@@ -16,8 +17,19 @@ class ActionModule(CudaMatrix):
             "uniform": uniform_of(variables),
             "done": plain_data(variables["__gpu_done"]),
             "held": plain_data(variables["__gpu_held"]),
+            "scheduler_jobs": plain_data(variables["__gpu_drained"].get("jobs")),
             "explain": "never" if arguments.get("again") else self.reader(variables)("__gpu_explain") or usual,
         }
         result = super().act({**request_of(variables), **state}, variables)
+        if "__gpu_alone" in variables and result["plan"]["work"].get("nvidia_driver", {}).get("rollout"):
+            self._require_lockstep(variables)
         result |= {"has_work": True} if result["plan"]["work"] else {}
         return {**result, "failed": bool(result.get("failed")) and not will_report(variables)}
+
+    def _require_lockstep(self, variables: Variables) -> None:
+        strategy = plain_data(self._task.get_play().strategy)
+        if strategy.endswith(("free", "host_pinned")) and len(variables["ansible_play_batch"]) > 1:
+            raise InputError(
+                f"Under the strategy {strategy}, every host's working driver would change at once, so none was "
+                "changed. Give the play strategy: linear or serial: 1."
+            )

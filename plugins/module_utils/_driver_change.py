@@ -134,14 +134,18 @@ def replace(machine: Machine, options: Options) -> Result:
 def reload(machine: Machine, options: Options) -> Result:
     """The note keeps a reload that did not help from being tried over and over."""
     result = reload_modules(machine)
-    note = options.get("reload_note")
-    if note:
+    tried = options.get("reload_note")
+    if tried:
         update_state(
             machine,
-            reload={**note, "trouble": result["trouble"]},
+            reload={**tried, "trouble": result["trouble"]},
             **({} if result["trouble"] else {"new_options": None}),
         )
     return result
+
+
+def note(machine: Machine, options: Options) -> Result:
+    return {"changed": update_state(machine, **options["entries"])}
 
 
 def roll_back(machine: Machine, options: Options) -> Result:

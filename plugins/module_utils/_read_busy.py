@@ -10,6 +10,9 @@ from ._machine import Machine
 # These hold a card open for as long as the host is up. Names are cut to 15 characters, as the kernel does.
 DAEMONS = {"nvidia-persiste", "nv-fabricmanage", "nv-hostengine", "dcgm-exporter", "nvidia-powerd", "nvidia-smi"}
 DAEMONS |= {"Xorg", "Xwayland", "gnome-shell", "kwin_wayland", "systemd", "systemd-logind"}
+DAEMONS |= {"nvidia_gpu_expo"}
+# Kubernetes runs these, and they are no jobs either. But a node that has them may have pods, which only a drain shows.
+AGENTS = {"nvidia-device-p", "nvidia-gpu-devi", "gpu-feature-dis", "gpu-kubelet-plu", "nvidia-mig-mana"}
 SHELLS = {"bash", "sh", "dash", "zsh", "fish", "tcsh", "csh"}
 FIRST_PERSON_UID = 1000
 
@@ -42,6 +45,10 @@ def _uses_gpu(machine: Machine, process: Process) -> bool:
     return process.name not in DAEMONS and any(re.fullmatch(r"/dev/nvidia\d+", target) for target in targets)
 
 
+def _kind(process: Process) -> str:
+    return "kubernetes_agent" if process.name in AGENTS else "gpu_job"
+
+
 def _is_login(machine: Machine, process: Process, own_terminals: Set[int], parents: Set[int]) -> bool:
     """A terminal covers consoles, desktops and detached tmux; the title of sshd covers editors and file copies."""
     if process.name.startswith("sshd"):
@@ -62,7 +69,7 @@ def read_busy(machine: Machine, idle_command: Optional[str], own_pid: Optional[i
 
     has_cards = bool(machine.glob("/dev/nvidia[0-9]*"))
     busy: List[Dict[str, Any]] = [
-        {"kind": "gpu_job", "user": _user(process.uid), "pid": process.pid, "process": process.name}
+        {"kind": _kind(process), "user": _user(process.uid), "pid": process.pid, "process": process.name}
         for process in others.values()
         if has_cards and _uses_gpu(machine, process)
     ]

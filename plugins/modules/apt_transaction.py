@@ -56,7 +56,7 @@ installed:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import run_exclusively
+from ..module_utils._exclusive import run_exclusively
 from ..module_utils._machine import Machine
 from ..module_utils._transaction import apply_transaction
 

@@ -38,7 +38,7 @@ manifest:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._bundle_gathering import gather
-from ..module_utils._errors import run_exclusively
+from ..module_utils._exclusive import run_exclusively
 
 
 def main() -> None:

@@ -34,7 +34,7 @@ url:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._cache_server import set_up_cache
-from ..module_utils._errors import run_exclusively
+from ..module_utils._exclusive import run_exclusively
 from ..module_utils._machine import Machine
 
 

@@ -29,7 +29,7 @@ RETURN = r"""
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._containers import configure
-from ..module_utils._errors import run_exclusively
+from ..module_utils._exclusive import run_exclusively
 from ..module_utils._machine import Machine
 
 

@@ -41,7 +41,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._bundle_files import expect_files, receive_files
 from ..module_utils._bundle_rehearsal import rehearse
 from ..module_utils._cache_client import join_cache
-from ..module_utils._errors import run_exclusively
+from ..module_utils._exclusive import run_exclusively
 from ..module_utils._machine import Machine
 
 

@@ -12,10 +12,12 @@ description:
   - Before it touches a working driver, that driver's packages and modules are saved on the host.
 options:
   phase:
-    description: V(finish) ends a replacement, or its undoing, once a driver is seen to work.
+    description:
+      - V(finish) ends a replacement, or its undoing, once a driver is seen to work.
+      - V(note) only writes entries into the host's state file.
     type: str
     required: true
-    choices: [install, replace, reload, roll_back, finish]
+    choices: [install, replace, reload, roll_back, finish, note]
   driver:
     description: The driver, as the plan of M(gpulab.cuda.cuda_matrix) describes it.
     type: dict
@@ -44,11 +46,11 @@ rolled_back:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._driver_change import finish, install, reload, replace, roll_back
-from ..module_utils._errors import run_exclusively
+from ..module_utils._driver_change import finish, install, note, reload, replace, roll_back
+from ..module_utils._exclusive import run_exclusively
 from ..module_utils._machine import Machine
 
-PHASES = {"install": install, "replace": replace, "reload": reload, "roll_back": roll_back, "finish": finish}
+PHASES = {phase.__name__: phase for phase in (install, replace, reload, roll_back, finish, note)}
 
 
 def main() -> None:

@@ -43,7 +43,7 @@ wheels:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import run_exclusively
+from ..module_utils._exclusive import run_exclusively
 from ..module_utils._torch_build_job import follow_build
 
 

@@ -37,7 +37,7 @@ from typing import Any, Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import run_exclusively
+from ..module_utils._exclusive import run_exclusively
 from ..module_utils._torch_environment import ensure_environment, with_wheels
 
 

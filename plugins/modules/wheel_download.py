@@ -44,7 +44,7 @@ path:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import run_exclusively
+from ..module_utils._exclusive import run_exclusively
 from ..module_utils._python_tools import download_wheel
 
 

@@ -33,6 +33,7 @@ STACK_OPTIONS = (
     *(f"nvidia_driver_{name}" for name in ("packages", "hold", "fabric_manager", "reload", "options")),
     *(f"container_toolkit_{name}" for name in ("version", "engines", "docker", "users", "restart", "image")),
     *("cuda_toolkit_packages", "gpu_keys", "gpu_checksums", "gpu_package_lock_wait", "gpu_busy_wait"),
+    *("gpu_drain", "gpu_drain_timeout", "gpu_before_change_tasks", "gpu_after_change_tasks"),
     *("gpu_verify_level", "gpu_serial", "gpu_max_failures"),
 )
 

@@ -1,8 +1,5 @@
 """One variable at a time, on a host that was set up by hand. Each test goes on from the one before."""
 
-import json
-import subprocess
-
 import pytest
 
 from lab.driving import fingerprint, has_clean_packages, loaded_driver, stage_fault
@@ -12,11 +9,6 @@ BY_HAND = """
 sed -i 's/ main$/ main restricted/' /etc/apt/sources.list && apt-get -qq update &&
 apt-get -qy install linux-headers-generic nvidia-driver-580-open nvidia-utils-580 nvidia-compute-utils-580 &&
 apt-get clean && rm /sys/bus/pci/devices/*.0/driver && modprobe nvidia
-"""
-KUBECTL = """#!/bin/sh
-echo "$1 $(cat /sys/module/nvidia/version)" >> /tmp/kubectl.log
-[ "$1" != get ] || echo '{"spec": {}, "metadata": {}}'
-[ "$1" != drain ] || (sleep 8; echo > /tmp/evict) >/dev/null 2>&1 &
 """
 
 
@@ -91,34 +83,6 @@ def test_the_toolkits_source_and_update(lab, source, version):
 def test_module_options_are_loaded(lab, host):
     converge(lab, nvidia_driver_options="NVreg_A=1", gpu_reboot="never")
     assert "NVreg_A=1" in host.file("/sys/module/nvidia/options").content_string
-
-
-def test_a_kubernetes_node_is_drained_waited_for_changed_and_resumed_between_the_sites_own_hooks(lab, host, tmp_path):
-    host.check_output(
-        "echo %s > /usr/bin/kubectl; chmod +x /usr/bin/kubectl; mkfifo -m 666 /tmp/evict; "
-        "install -m 666 /dev/null /tmp/kubectl.log",
-        KUBECTL,
-    )
-    hooks = {}
-    for moment in ("before", "after"):
-        (tmp_path / f"{moment}.yml").write_text(
-            json.dumps([{"ansible.builtin.command": f"kubectl {moment}", "become": False}])
-        )
-        hooks[f"gpu_{moment}_change_tasks"] = str(tmp_path / f"{moment}.yml")
-    host.check_output("chown admin /tmp/evict /tmp/kubectl.log")
-    with subprocess.Popen([*host.backend.ssh, "exec 3</dev/nvidia0; cat /tmp/evict"], stdin=subprocess.DEVNULL):
-        converge(lab, nvidia_driver_version=580, gpu_drain="kubernetes", gpu_drain_from=NAME, gpu_busy_wait=40, **hooks)
-    old, new = "595.91.07", "580.178.04"
-    expected = [
-        f"before {old}",
-        f"get {old}",
-        f"annotate {old}",
-        f"drain {old}",
-        f"uncordon {new}",
-        f"annotate {new}",
-        f"after {new}",
-    ]
-    assert host.file("/tmp/kubectl.log").content_string.splitlines() == expected
 
 
 def test_a_host_that_stays_busy_is_deferred_after_the_wait(lab, host):

@@ -1,19 +1,15 @@
 """A fault at each step of a driver change, on each package manager. The hosts of a test take it together."""
 
-import os
-import signal
-import time
-from pathlib import Path
-
 import pytest
 
+from lab import cutting
+from lab.cutting import PAUSE, drop_connections, kill
 from lab.driving import fingerprint, has_clean_packages, loaded_driver, stage_fault
 
 NAMES = ("rtx3090-ubuntu2404", "rtx3090-rocky9", "rtx3090-leap15")
 OLD, NEW = "580.196.11", "620.70.10"
 UPGRADE = {"nvidia_driver_version": 620, "gpu_serial": 3}
 NEW_MODULE = r"install (nvidia-dkms-open|kmod-nvidia-open-dkms|nvidia-open-driver-G07) (3:)?620"
-PAUSE = "touch /run/paused; while [ -e /run/paused ]; do sleep 0.2; done"
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +21,7 @@ def started(stand_ins):
 def lab(started):
     for name in NAMES:
         stage_fault(started.host(name), None)
+        started.host(name).check_output("rm -f /run/paused-once")
     if any(started.host(name).run(f"grep {OLD} /sys/module/nvidia/version").rc for name in NAMES):
         assert set(started.play("site.yml", gpu_serial=3).statuses.values()) == {"changed"}
     return started
@@ -46,23 +43,7 @@ def driver_packages(host):
 
 
 def wait_for(lab, command):
-    deadline = time.monotonic() + 300
-    while any(lab.host(name).run(command).rc for name in NAMES):
-        assert time.monotonic() < deadline
-        time.sleep(1)
-
-
-def descendants(pid):
-    children = [
-        int(one) for task in Path(f"/proc/{pid}/task").iterdir() for one in (task / "children").read_text().split()
-    ]
-    return [pid, *(one for child in children for one in descendants(child))]
-
-
-def kill(playbook):
-    for pid in descendants(playbook.pid):
-        os.kill(pid, signal.SIGKILL)
-    playbook.wait()
+    everywhere(lab, lambda host: cutting.wait_for(host, command))
 
 
 def test_the_download(lab):
@@ -118,6 +99,17 @@ def test_a_second_run_stays_out_and_after_the_controller_is_killed_the_next_one_
     everywhere(lab, lambda host: host.check_output("rm /etc/lab-faults /run/paused; flock /run/gpulab/working true"))
 
     assert lab.play("site.yml", **UPGRADE).statuses == dict.fromkeys(NAMES, "changed")
+    assert_working(lab, NEW)
+
+
+def test_the_connections_drop_during_the_install(lab):
+    everywhere(lab, lambda host: stage_fault(host, NEW_MODULE, PAUSE))
+    with lab.begin("site.yml", **UPGRADE) as playbook:
+        wait_for(lab, "ls /run/paused")
+        everywhere(lab, drop_connections)
+        everywhere(lab, lambda host: host.check_output("rm /run/paused"))
+    if playbook.returncode != 0:
+        assert lab.play("site.yml", **UPGRADE).statuses == dict.fromkeys(NAMES, "changed")
     assert_working(lab, NEW)
 
 

@@ -122,12 +122,16 @@ class Lab:
         records = {path.stem: json.loads(path.read_text()) for path in report.glob("hosts/*.json")}
         return Run(done.returncode, done.stdout, records)
 
+    def playbook_of(self, role, host, **keywords):
+        """Beside the checkout's collections, where Ansible looks by itself."""
+        folder = self._reports.mktemp("playbook")
+        (folder / "collections").symlink_to(CHECKOUT / "collections")
+        play = {"hosts": host, "gather_facts": False, "become": True, "roles": [f"gpulab.cuda.{role}"], **keywords}
+        (folder / "role.yml").write_text(json.dumps([play]))
+        return folder / "role.yml"
+
     def play_role(self, role, host, **variables):
-        playbook = self._reports.mktemp("playbook") / "role.yml"
-        playbook.write_text(
-            json.dumps([{"hosts": host, "gather_facts": False, "become": True, "roles": [f"gpulab.cuda.{role}"]}])
-        )
-        return self.play(playbook, installed_in=CHECKOUT / "collections", **variables)
+        return self.play(self.playbook_of(role, host), installed_in=CHECKOUT / "collections", **variables)
 
 
 def install_collection(source, folder):

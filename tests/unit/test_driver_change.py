@@ -87,7 +87,7 @@ def test_a_busy_host_is_waited_for_once(working):
 def test_new_module_options_need_the_modules_loaded_again(working):
     result = plan_with(working, {"busy": [JOB]}, stack_options={"nvidia_driver_options": "NVreg_A=1"})
     assert [step["action"] for step in result["steps"]] == ["repair", "reboot"]
-    assert result["work"]["nvidia_driver"]["content"]["new_options"] == "first-boot"
+    assert result["work"]["nvidia_driver"]["entries"]["new_options"] == "first-boot"
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def rtx3090(host):
 @pytest.fixture
 def awaiting_reboot(rtx3090):
     rtx3090.add_driver()
-    rtx3090.write(STATE, json.dumps(driver_work(rtx3090)["content"]))
+    rtx3090.write(STATE, json.dumps({"format": 1, **driver_work(rtx3090)["entries"]}))
     return rtx3090
 
 

@@ -147,17 +147,18 @@ def _toolkits(readings: Readings, catalog: Catalog) -> list[Facts]:
 
 
 def interpret(readings: Readings, catalog: Catalog) -> Facts:
+    agents = [use for use in readings["busy"] if use["kind"] == "kubernetes_agent"]
     view, proc = driver_view(readings), read_procfs(readings["proc_version"], readings["proc_gpus"])
     facts = {
         **readings["system"],
         "gpus": _gpus(readings, [view, proc] if view else [proc], catalog),
         "jetson": bool(readings.get("tegra")),
-        "busy": readings["busy"],
+        "busy": [use for use in readings["busy"] if use not in agents],
         "driver": driver_facts(readings, view, proc),
         "nvswitch": bool(readings["switches"]),
         "container_toolkit": _container_toolkit(readings),
         "toolkits": _toolkits(readings, catalog),
         **library_facts(readings),
-        "managed": {key: readings[key] for key in MANAGED},
+        "managed": {**{key: readings[key] for key in MANAGED}, "kubernetes_agents": agents},
     }
     return {**facts, "findings": draw_findings(facts, readings, view, catalog)}

@@ -11,7 +11,7 @@ from .._request import site_catalog
 from .record import Run, host_record
 from .support import ageing_cards
 
-NO_GROUP_OF_THE_SITE = re.compile("ungrouped|gpulab_driver_changes")
+NO_GROUP_OF_THE_SITE = re.compile("ungrouped|gpulab_(failed_)?driver_changes")
 
 
 def record_in_context(name: str, run: Run, variables: Variables) -> dict[str, Any]:

@@ -26,6 +26,7 @@ PRIVATE_PLAN_KEYS = (
     *("work", "selected", "claim", "rival", "driver_works", "unfinished", "provable"),
     *("drained", "deferred_by_scheduler"),
 )
+UNFINISHED = "A driver change is not finished. Run site.yml to finish or undo it."
 
 Data = Mapping[str, Any]
 
@@ -54,6 +55,19 @@ def tell_step(step: Data) -> str:
         return f"purge {step['part']} {step['from'] or ''}".strip() + removes
     change = f"{step['from']} to {step['to']}" if step["from"] not in (None, step["to"]) else step["to"]
     return f"{step['action']} {step['part']} {change}{removes}"
+
+
+def tell_failure(failure: Data | None) -> str | None:
+    if not failure:
+        return None
+    result = failure["result"]
+    result = next((item for item in result.get("results", ()) if item.get("failed")), result)
+    output = [
+        str(result[key]).strip().splitlines()[-8:] for key in ("stdout", "stderr", "module_stderr") if result.get(key)
+    ]
+    return "\n".join(
+        [f"{failure['task']}: {result.get('msg', 'failed')}", *(line for lines in output for line in lines)]
+    )
 
 
 def tell_checks(checks: Sequence[Data], strict: bool) -> list[str]:
@@ -88,7 +102,7 @@ def failures(run: Run) -> list[str]:
     told = tell_checks(run.checks, run.strict)
     told += [f"{finding['message']} {finding['fix']}" for finding in _standing_errors(run, plan)]
     if plan.get("unfinished"):
-        told.append("A driver change is not finished. Run site.yml to finish or undo it.")
+        told.append(UNFINISHED)
     left = [tell_step(step) for step in plan["steps"] if not step.get("waits_for") and step["action"] != "reboot"]
     if run.acted and left and not plan.get("deferred"):
         told.append(f"These steps ran and are still needed: {listing(left)}.")

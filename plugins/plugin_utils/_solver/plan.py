@@ -7,6 +7,7 @@ from typing import Any
 
 from .._catalog.tables import load_catalog
 from .._errors import listing
+from .._steps.drain import with_drain
 from .._steps.driver_change import unfinished_change
 from .._steps.purge import purge_plan
 from .._steps.settings import read_settings, unselected_parts
@@ -97,7 +98,18 @@ def make_plan(arguments: Mapping[str, Any]) -> Plan:
     """Takes the arguments of cuda_matrix. Raises InputError for one that cannot be read."""
     arguments = without_windows_path(arguments)
     plan = _plan_apart(arguments) or with_more_libraries(arguments, _main_plan)
-    return {**plan, "work": {}} if plan.get("rolled_back") and "selected" in plan else plan
+    plan = {**plan, "work": {}} if plan.get("rolled_back") and "selected" in plan else plan
+    return _with_drain(plan, arguments)
+
+
+def _with_drain(plan: Plan, arguments: Mapping[str, Any]) -> Plan:
+    facts = arguments.get("host")
+    if not isinstance(facts, Mapping) or not facts.get("package_manager") or "managed" not in facts:
+        return plan
+    if plan.get("rival") or plan.get("purge") or not read_flag(arguments.get("installable_only"), "installable_only"):
+        return plan
+    note = (facts["managed"].get("state") or {}).get("drain")
+    return with_drain(plan, note, (facts["driver"] or {}).get("version", ""), read_settings(arguments))
 
 
 def _plan_apart(arguments: Mapping[str, Any]) -> Plan | None:

@@ -7,14 +7,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...module_utils import _paths
 from .._solver.candidates import Driver, Situation
 from .._solver.reach import is_supported
 from .driver_install import driver_install, is_ours
 from .driver_setup import changes_options, driver_setup
 from .reboot import Activation, activation, has_real_card, is_active, reload_note
 from .settings import Settings
-from .work import NOTHING, Step, Work, change, managed, step
+from .work import NOTHING, Plan, Step, Work, change, managed, step
 
 Action = dict[str, Any]
 # An adopted driver with one of these gets all that ours would.
@@ -29,13 +28,11 @@ def activation_actions(
     activate: Activation, driver: Driver, situation: Situation, settings: Settings
 ) -> tuple[list[Action], list[Action]]:
     """The note to write before anything else, and the reload or reboot."""
-    note = (
-        [{"next": "note", "key": f"note {activate.how}", "path": _paths.STATE, "content": activate.state}]
-        if activate.state
-        else []
-    )
+    note = [{"next": "note", "key": f"note {activate.how}", "entries": activate.note}] if activate.note else []
+    is_loaded = bool((situation.host.facts["driver"] or {}).get("loaded_version"))
     load = {
         "next": activate.how,
+        "disrupts": activate.how == "reboot" or is_loaded,
         "driver": {"reload_note": {**reload_note(driver, situation.host), "run": settings.run.get("id")}},
     }
     return note, [load] if activate.how and not activate.waits_for else []
@@ -49,6 +46,10 @@ def set_up_actions(setup: dict[str, Any], active: bool) -> list[Action]:
 def first_undone(actions: list[Action], settings: Settings, phase: str = "") -> Action | None:
     keyed = ({**action, "key": f"{phase} {action.get('key', action['next'])}".strip()} for action in actions)
     return next((action for action in keyed if action["key"] not in settings.done), None)
+
+
+def proof_of_driver(version: str) -> Plan:
+    return {"driver": {"branch": version}, "toolkits": [], "cudnn": None, "torch": None, "steps": []}
 
 
 def _is_managed(driver: Driver, situation: Situation) -> bool:
@@ -76,6 +77,4 @@ def driver_work(driver: Driver, situation: Situation, settings: Settings) -> Wor
     actions = [{"next": "install", "driver": install}] * bool(install) + note + set_up_actions(setup, active)
     action = first_undone(actions + ([] if install or setup else load), settings)
     steps += activation_steps(activate)
-    is_loaded = bool((host.facts["driver"] or {}).get("loaded_version"))
-    disrupts = bool(load) and (activate.how == "reboot" or is_loaded)
-    return Work(steps, action and {**action, "hooks": disrupts}) if steps else NOTHING
+    return Work(steps, action) if steps else NOTHING

@@ -12,7 +12,15 @@ from .._solver.pair_rules import is_older
 from .._solver.reach import is_supported
 from .._solver.spelling import AUTO
 from .._version import cuda_of_variant
-from .driver import Action, activation_actions, activation_steps, driver_work, first_undone, set_up_actions
+from .driver import (
+    Action,
+    activation_actions,
+    activation_steps,
+    driver_work,
+    first_undone,
+    proof_of_driver,
+    set_up_actions,
+)
 from .driver_install import driver_install, old_driver, removals
 from .driver_setup import driver_setup
 from .reboot import (
@@ -20,10 +28,13 @@ from .reboot import (
     activation,
     has_real_card,
     is_active,
+    mig_loss,
     reboot_waits_for,
     reload_obstacle,
     stored_state,
     tell_busy,
+    undrained_agents,
+    uses,
 )
 from .settings import Settings
 from .work import Work, change, managed, step
@@ -65,8 +76,13 @@ def _obstacle(driver: Driver, old: Driver, situation: Situation, settings: Setti
         )
     if not host.facts["driver"]["loaded_version"]:
         return None
-    if host.facts["busy"] and (not settings.stack.busy_wait or "wait" in settings.done):
-        return f"{title}, and the host is busy: {tell_busy(host.facts['busy'])}. Run again later, or set gpu_busy_wait."
+    if loss := mig_loss(host):
+        return f"{title}, and {loss}. Switch MIG off (nvidia-smi -mig 0), run again, and then set it up anew."
+    if agents := undrained_agents(host, settings):
+        return f"{title}, and {tell_busy(agents)}. Set gpu_drain to kubernetes."
+    may_wait = settings.stack.busy_wait and "wait" not in settings.done and not settings.scheduler_jobs
+    if (busy := uses(host, settings)) and not may_wait:
+        return f"{title}, and the host is busy: {tell_busy(busy)}. Run again later, or set gpu_busy_wait."
     waits_for = reboot_waits_for(driver, host, settings.when_idle_has_come())
     if waits_for and not can_reload:
         why = reload_obstacle(old, host, settings) or reload_obstacle(driver, host, settings)
@@ -99,7 +115,7 @@ def replacement_work(driver: Driver, situation: Situation, settings: Settings) -
     # With no reboot to fall back on, the old modules must be seen to let go before anything is touched.
     actions += activation_actions(Activation("reload"), old, situation, settings)[1] if is_loaded and waits_for else []
     action = first_undone([*actions, {"next": "replace", "driver": options}], settings)
-    return Work(steps, action and {**action, "hooks": True, "rollout": is_loaded}, None, warnings)
+    return Work(steps, action and {**action, "disrupts": True, "rollout": is_loaded}, None, warnings)
 
 
 def _trouble(driver: Driver, situation: Situation, settings: Settings) -> list[str]:
@@ -143,14 +159,9 @@ def _after_install(driver: Driver, situation: Situation, settings: Settings) -> 
             *actions,
             _roll_back("\n".join([f"Driver {driver.version} did not come up.", *trouble, *waiting]), settings),
         ]
-    proof: dict[str, Any] = {
-        "driver": {"branch": driver.version.text},
-        "toolkits": [],
-        "cudnn": None,
-        "torch": None,
-        "steps": [],
-    }
-    return [*actions, *[{"next": "prove", "plan": proof}] * has_real_card(host), finish]
+    if has_real_card(host):
+        actions.append({"next": "prove", "plan": proof_of_driver(driver.version.text)})
+    return [*actions, finish]
 
 
 def _tell_rollback(journal: Mapping[str, Any], cause: str) -> str:
@@ -180,7 +191,7 @@ def unfinished_change(situation: Situation, settings: Settings) -> dict[str, Any
     action = first_undone(actions, settings, phase)
     tasks = action and {
         **action,
-        "hooks": True,
+        "disrupts": True,
         "rollout": True,
         "undo": _module_options(settings),
         "undoable": phase == "installed" and action["next"] != "roll_back",

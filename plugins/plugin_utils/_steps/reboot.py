@@ -17,22 +17,38 @@ STATE_FORMAT = 1
 
 
 class Activation(NamedTuple):
-    """`how` is reload or reboot, or None where neither is needed or would help. `state` is a note to write first."""
+    """`how` is reload or reboot, or None where neither is needed or would help. `note` is for the state file, first."""
 
     how: str | None = None
     waits_for: str | None = None
-    state: dict[str, Any] | None = None
+    note: dict[str, Any] | None = None
 
 
 def tell_busy(busy: list[Any]) -> str:
     wording = {
         "gpu_job": "{user} runs {process} (pid {pid}) on a GPU",
+        "kubernetes_agent": "Kubernetes runs {process} (pid {pid}) on the cards, and may have pods on the host",
         "login": "{user} is logged in",
         "idle_command": "gpu_idle_command says that it is busy",
     }
     return listing(
         wording[use["kind"]].format(**use) if isinstance(use, Mapping) and "kind" in use else use for use in busy[:4]
     )
+
+
+def undrained_agents(host: Host, settings: Settings) -> list[Any]:
+    return [] if settings.stack.scheduler == "kubernetes" else list(managed(host).get("kubernetes_agents", ()))
+
+
+def uses(host: Host, settings: Settings) -> list[Any]:
+    """The scheduler's jobs are known once the host is drained."""
+    return [*settings.scheduler_jobs, *(host.facts.get("busy") or ()), *undrained_agents(host, settings)]
+
+
+def mig_loss(host: Host) -> str | None:
+    """No instance outlasts the driver's unloading. An A100 then stays in MIG mode, and runs no CUDA at all."""
+    cards = [gpu.get("address", "a card") for gpu in _usable_cards(host) if (gpu.get("mig") or {}).get("enabled")]
+    return f"unloading the driver would wipe the MIG instances of {listing(cards)}" if cards else None
 
 
 def stored_state(host: Host) -> dict[str, Any]:
@@ -70,8 +86,10 @@ def reboot_waits_for(driver: Driver, host: Host, settings: Settings) -> str | No
         return "gpu_reboot is never"
     if host.facts.get("controller"):
         return "it is the controller"
-    if settings.reboot == "when_idle" and host.facts.get("busy"):
-        return tell_busy(host.facts["busy"])
+    if settings.scheduler_jobs or (settings.reboot == "when_idle" and uses(host, settings)):
+        return tell_busy(uses(host, settings))
+    if loss := mig_loss(host):
+        return loss
     return "Secure Boot may reject the module" if _may_be_rejected(driver, host) else None
 
 
@@ -92,6 +110,8 @@ def reload_obstacle(driver: Driver, host: Host, settings: Settings) -> str | Non
         return "another driver holds a card"
     if managed(host)["display_in_use"]:
         return "a display uses the driver"
+    if loss := mig_loss(host):
+        return loss
     if _may_be_rejected(driver, host):
         return "Secure Boot may reject the module"
     return noted.get("trouble") if reload_note(driver, host).items() <= noted.items() else None
@@ -100,6 +120,10 @@ def reload_obstacle(driver: Driver, host: Host, settings: Settings) -> str | Non
 def _is_reloaded_in_vain(driver: Driver, host: Host, settings: Settings) -> bool:
     noted = stored_state(host).get("reload") or {}
     return {**reload_note(driver, host), "run": settings.run.get("id")}.items() <= noted.items()
+
+
+def _unwritten(entries: dict[str, Any], state: Mapping[str, Any]) -> dict[str, Any] | None:
+    return None if entries.items() <= state.items() else entries
 
 
 def activation(
@@ -118,16 +142,10 @@ def activation(
     tried = noted and noted["boot_id"] != note["boot_id"] and noted["loaded_version"] == loaded and not awaits_options
     is_built = has_other_steps or has_module(running, driver.version.text)
     may_reload = not reload_obstacle(driver, host, settings) and not _is_reloaded_in_vain(driver, host, settings)
-    if is_built and may_reload and not (loaded and host.facts["busy"]):
-        pending = {**state, "format": STATE_FORMAT, "new_options": note["boot_id"]}
-        return Activation("reload", None, pending if new_options and pending != state else None)
+    pending = {"new_options": note["boot_id"]} if new_options else {}
+    if is_built and may_reload and not (loaded and uses(host, settings)):
+        return Activation("reload", None, _unwritten(pending, state))
     if not has_other_steps and (tried or not has_module(kernels[-1], driver.version.text)):
         # Another reboot would change nothing. The findings stand, and fail the host.
         return Activation()
-    new_state = {
-        **state,
-        "format": STATE_FORMAT,
-        "reboot": note,
-        **({"new_options": note["boot_id"]} if new_options else {}),
-    }
-    return Activation("reboot", waits_for, None if new_state == state else new_state)
+    return Activation("reboot", waits_for, _unwritten({"reboot": note, **pending}, state))

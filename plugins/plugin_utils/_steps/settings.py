@@ -38,8 +38,9 @@ class Settings:
     proves_devices: bool
     # Which run this is, what it has already done to the driver, and why it may not go on.
     run: Mapping[str, Any]
-    done: frozenset[str]
+    done: tuple[str, ...]
     held: str | None
+    scheduler_jobs: tuple[str, ...]
 
     def when_idle_has_come(self) -> Settings:
         return replace(self, reboot="when_needed") if self.reboot == "when_idle" else self
@@ -105,6 +106,7 @@ def read_settings(arguments: Mapping[str, Any]) -> Settings:
         stack=read_stack_options(stack),
         proves_devices=plain(stack.get("gpu_verify_level"), "gpu_verify_level") in ("", "device"),
         run=arguments.get("run") or {},
-        done=frozenset(arguments.get("done") or ()),
+        done=tuple(arguments.get("done") or ()),
         held=arguments.get("held") or None,
+        scheduler_jobs=tuple(arguments.get("scheduler_jobs") or ()),
     )

@@ -31,6 +31,10 @@ class StackOptions:
     checksums: Mapping[str, str]
     lock_wait: int
     busy_wait: int
+    scheduler: str | None
+    drain_timeout: int
+    before_change: bool
+    after_change: bool
     container: Any
     engines: tuple[str, ...]
     docker: bool
@@ -156,6 +160,7 @@ def read_stack_options(given: Mapping[str, Any]) -> StackOptions:
         read_choice(one, "container_toolkit_engines", ("auto", *ENGINES))
         for one in read_names(given.get("container_toolkit_engines"))
     ]
+    scheduler = choice("gpu_drain", "none", "slurm", "kubernetes")
     return StackOptions(
         desktop={"auto": None, "compute": False, "desktop": True}[
             choice("nvidia_driver_packages", "auto", "compute", "desktop")
@@ -169,6 +174,10 @@ def read_stack_options(given: Mapping[str, Any]) -> StackOptions:
         checksums=_checksums(given.get("gpu_checksums")),
         lock_wait=read_seconds(given.get("gpu_package_lock_wait"), "gpu_package_lock_wait", 600),
         busy_wait=read_seconds(given.get("gpu_busy_wait"), "gpu_busy_wait", 0),
+        scheduler=None if scheduler == "none" else scheduler,
+        drain_timeout=read_seconds(given.get("gpu_drain_timeout"), "gpu_drain_timeout", 600),
+        before_change=bool(given.get("gpu_before_change_tasks")),
+        after_change=bool(given.get("gpu_after_change_tasks")),
         container=given.get("container_toolkit_version"),
         engines=tuple(engine for engine in engines if engine != "auto"),
         docker=bool(switch("container_toolkit_docker")),

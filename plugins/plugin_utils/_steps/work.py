@@ -11,6 +11,7 @@ from .._solver.host import Host
 from .._version import Version
 
 Step = dict[str, Any]
+Plan = dict[str, Any]
 
 
 class Work(NamedTuple):

@@ -5,3 +5,4 @@
     __gpu_first_plan: {}
     __gpu_done: []
     __gpu_held: ""
+    __gpu_drained: {}

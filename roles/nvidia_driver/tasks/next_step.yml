@@ -2,6 +2,7 @@
 - name: Note the step, which this run will not take again
   ansible.builtin.set_fact:
     __nvidia_driver_step: "{{ __nvidia_driver_work }}"
+    __nvidia_driver_answer: {}
     __gpu_done: "{{ __gpu_done + [__nvidia_driver_work['key']] }}"
 
 - name: Take the step
@@ -21,6 +22,14 @@
         cause: "{{ ansible_failed_task['name'] }}: {{ __nvidia_driver_failed['msg'] | default('') }}\n{{ __nvidia_driver_failed['stderr'] | default('') }}"
       vars:
         __nvidia_driver_failed: "{{ ansible_failed_result['results'] | default([]) | select('failed') | first | default(ansible_failed_result) }}"
+
+# The next observation tells how any other step has ended.
+- name: Stop after a step whose answer was lost
+  ansible.builtin.fail:
+    msg: >-
+      The connection dropped at the step '{{ __nvidia_driver_step['key'] }}'. Run site.yml again to go on from there.
+      {{ __nvidia_driver_answer['msg'] }}
+  when: __nvidia_driver_answer is unreachable
 
 - name: See what is left to do
   ansible.builtin.include_role:

@@ -1,20 +1,7 @@
 ---
-- name: Observe and decide for this part alone
+- name: Observe, decide and act for this part alone
   ansible.builtin.include_role:
     name: gpulab.cuda.gpu_plan
+    tasks_from: alone.yml
   vars:
     __gpu_alone: [torch]
-  when: not __gpu_orchestrated | default(false)
-
-- name: Carry out the steps
-  ansible.builtin.include_tasks:
-    file: "{{ __torch_work['tasks'] | default('environment') }}.yml"
-    apply:
-      environment: "{{ __gpu_environment }}"
-  vars:
-    __torch_all: "{{ gpu_plan_result['plan']['work']['torch'] | default({}) }}"
-  loop: "{{ [__torch_all] + __torch_all['others'] | default([]) }}"
-  loop_control:
-    loop_var: __torch_work
-    label: "{{ __torch_work['dest'] | default('') }}"
-  when: __torch_work | reject('eq', 'others') | list | length > 0

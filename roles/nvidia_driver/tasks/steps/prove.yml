@@ -6,3 +6,4 @@
     facts: "{{ ansible_facts['gpu'] }}"
     plan: "{{ __nvidia_driver_step['plan'] }}"
     catalog: "{{ __gpu_observed['request']['catalog'] }}"
+  register: __nvidia_driver_answer

@@ -6,7 +6,9 @@
       The driver change failed on {{ __gpu_failed_hosts | join(', ') }}, so this host was left as it is
       (gpu_max_failures is {{ __gpu_most_failures }}).
   vars:
-    __gpu_failed_hosts: "{{ groups['gpulab_failed_driver_changes'] | default([]) }}"
+    __gpu_failed_hosts: >-
+      {{ groups['gpulab_failed_driver_changes'] | default([]) | union(__gpu_dropped_out) | sort }}
+    __gpu_dropped_out: "{{ groups['gpulab_driver_changes'] | intersect(ansible_play_hosts_all) | difference(ansible_play_hosts) }}"
     __gpu_most_failures: "{{ gpu_max_failures | default('') | gpulab.cuda.failure_limit }}"
   when: __gpu_failed_hosts | length >= __gpu_most_failures | int
 
@@ -26,4 +28,5 @@
       __gpu_failure is mapping
       or gpu_plan_result['plan'] is undefined
       or gpu_plan_result['plan']['rolled_back'] | default(false, true) is string
+      or gpu_plan_result['plan']['unfinished'] | default(false)
       or not gpu_plan_result['plan']['driver_works'] | default(false))

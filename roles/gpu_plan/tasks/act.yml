@@ -2,15 +2,18 @@
 - name: Carry out the plan
   block:
     - name: Prepare the downloads
-      ansible.builtin.import_role:
-        name: gpulab.cuda.gpu_plan
-        tasks_from: route.yml
+      ansible.builtin.import_tasks: route.yml
 
     - name: Claim the host for this run
       gpulab.cuda.host_claim:
         claim: "{{ gpu_plan_result['plan']['claim'] }}"
       register: __gpu_claimed
       when: "'claim' in gpu_plan_result['plan']"
+
+    - name: Stop without the claim
+      ansible.builtin.fail:
+        msg: The connection dropped, and nothing was changed. Run again. {{ __gpu_claimed['msg'] }}
+      when: __gpu_claimed is unreachable
 
     - name: Take the steps
       ansible.builtin.include_tasks: roles.yml

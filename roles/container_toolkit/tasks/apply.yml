@@ -1,0 +1,8 @@
+---
+- name: Carry out the steps
+  ansible.builtin.include_tasks:
+    file: "{{ __container_toolkit_work['tasks'] | default('linux') }}.yml"
+    apply:
+      environment: "{{ __gpu_environment }}"
+  vars:
+    __container_toolkit_work: "{{ gpu_plan_result['plan']['work']['container_toolkit'] | default({}) }}"
