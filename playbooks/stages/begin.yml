@@ -11,6 +11,8 @@
         "{{ item | replace('gpu_survey_', '', 1) }}": "{{ lookup('ansible.builtin.vars', item) }}"
       loop: "{{ query('ansible.builtin.varnames', '^gpu_survey_.') }}"
       when: (lookup('ansible.builtin.vars', item) | string | trim) not in ['', '[]', 'None']
+      # An answer may be a URL with a password.
+      no_log: true
       run_once: true
 
     - name: Forget any earlier run of this playbook  # noqa: run-once[task]

@@ -153,6 +153,9 @@ def _after_install(driver: Driver, situation: Situation, settings: Settings) -> 
     if activate.waits_for and not host.facts["driver"]["loaded_version"]:
         # Nothing worked before, so there is nothing to lose by waiting.
         return [*actions, finish]
+    if any(finding["id"] == "card_off_the_bus" for finding in host.facts["findings"]):
+        # No driver mends that. The old one is kept at hand until the card is back.
+        return actions
     if trouble:
         waiting = [f"The host could not reboot: {activate.waits_for}."] if activate.waits_for else []
         return [
