@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._catalog.tables import load_catalog
-from .._errors import listing
+from .._errors import InputError, listing
 from .._steps.drain import with_drain
 from .._steps.driver_change import unfinished_change
 from .._steps.purge import purge_plan
@@ -52,7 +52,7 @@ def read_problem(arguments: Mapping[str, Any]) -> Problem:
     host = read_host(arguments.get("host") or {}, read_list(arguments.get("assume_cards")), catalog)
     installable_only = read_flag(arguments.get("installable_only"), "installable_only")
     situation = Situation(host, pinned_wishes(arguments, host, catalog), catalog, installable_only)
-    return Problem(situation, unselected_parts(arguments))
+    return Problem(situation, unselected_parts(arguments), arguments.get("whole_run"))
 
 
 def has_no_card(problem: Problem) -> bool:
@@ -115,7 +115,10 @@ def _with_drain(plan: Plan, arguments: Mapping[str, Any]) -> Plan:
 def _plan_apart(arguments: Mapping[str, Any]) -> Plan | None:
     """The plans that need no solver: for a host that is another run's, for a purge, and for a change under way."""
     facts = arguments.get("host")
-    state = (facts.get("managed") or {}).get("state") if isinstance(facts, Mapping) else None
+    managed = (facts.get("managed") or {}) if isinstance(facts, Mapping) else {}
+    state = managed.get("state")
+    if managed.get("state_fault"):
+        raise InputError(managed["state_fault"])
     if arguments.get("rival"):
         return {**empty_plan(), "deferred": arguments["rival"], "rival": True}
     if not (arguments.get("purge") or (isinstance(state, Mapping) and state.get("change"))):
