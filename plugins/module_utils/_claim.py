@@ -8,8 +8,19 @@ from typing import Any, Dict, Mapping, Optional
 from . import _paths
 from ._lock import is_locked, private_lock
 from ._machine import Machine
+from ._shape import Misshapen, read_stored
 
 CLAIMING = "/run/gpulab/claiming"
+SHAPE = {"run": {"id": str, "controller?": str, "patience?": int}, "held": bool}
+UNKNOWN_RUN = {"id": "unknown", "patience": 1800}
+
+
+def _stored_claim(machine: Machine) -> Dict[str, Any]:
+    """One that cannot be read may be held, so it is waited for like that of a run which was killed."""
+    try:
+        return read_stored(machine, _paths.CLAIM, SHAPE) or {}
+    except Misshapen as error:
+        return {"run": UNKNOWN_RUN, "held": True, "fault": str(error)}
 
 
 def read_claim(machine: Machine) -> Dict[str, Any]:
@@ -18,13 +29,13 @@ def read_claim(machine: Machine) -> Dict[str, Any]:
     signs = [machine.modified(_paths.CLAIM), machine.modified(_paths.WORKING), booted and int(booted.group(1))]
     silence = round(time.time() - max(filter(None, signs), default=0))
     working = is_locked(machine.root + _paths.WORKING)
-    return {**(machine.json(_paths.CLAIM) or {}), "working": working, "silent_seconds": silence}
+    return {**_stored_claim(machine), "working": working, "silent_seconds": silence}
 
 
 def set_claim(machine: Machine, run: Mapping[str, Any], held: bool, seen: Optional[str]) -> Dict[str, Any]:
     """`seen` is the run whose claim was last when this one observed the host: after any other, its facts are old."""
     with private_lock(machine.root + CLAIMING):
-        last = ((machine.json(_paths.CLAIM) or {}).get("run") or {}).get("id")
+        last = (_stored_claim(machine).get("run") or {}).get("id")
         granted = last == run["id"] or (held and last == seen)
         if granted:
             machine.remove(_paths.CLAIM)

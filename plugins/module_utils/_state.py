@@ -11,7 +11,7 @@ TEXT = (str, None)
 DRIVER = {"version": TEXT, "source": TEXT}
 WAY_BACK = {
     "packages": {str: {"version": str, "file": str}},
-    "runfile": ({"path": str, "module": TEXT, "desktop": bool}, None),
+    "runfile": ({"path": str, "module": TEXT, "desktop": object}, None),
     "added": [str],
     "settings": {str: str},
     "holds": [str],
@@ -33,6 +33,7 @@ SHAPE = {
     "reboot?": {"boot_id": str, "loaded_version": TEXT},
     "reload?": {"boot_id": str, "version": str, "module": TEXT, "trouble": TEXT},
     "new_options?": str,
+    "drain?": {"scheduler": ({"slurm", "kubernetes"}, None), "run": TEXT},
 }
 ADVICE = (
     "It may record a driver change, so the host is left as it is. Restore the file; or, if the driver works or "

@@ -63,6 +63,8 @@ def rival(claim: Mapping[str, Any], run: Mapping[str, Any]) -> str | None:
     if claim.get("working"):
         return "Another run is changing this host. Run again when it has ended."
     other = _holder(claim, run)
+    if other and claim.get("fault"):
+        return f"{claim['fault']} Another run may be changing this host. If none is, delete that file."
     advice = f"Run again when it has ended; if it was killed, wait a while or delete {_paths.CLAIM}."
     return f"Another run, from {other.get('controller')}, is changing this host. {advice}" if other else None
 
