@@ -3,6 +3,7 @@
   ansible.builtin.import_playbook: stages/decide.yml
   vars:
     __gpu_explain: never
+    __gpu_as_found: true
 
 - name: Prove and report
   ansible.builtin.import_playbook: stages/report.yml

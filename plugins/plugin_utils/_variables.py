@@ -52,6 +52,7 @@ def read_request(read: Reader) -> Arguments:
         **{name: read(variable) for name, variable in ARGUMENTS.items()},
         "host": described,
         "installable_only": not described,
+        "as_found": bool(read("__gpu_as_found")),
         "roles": _selected_roles(read),
         "options": {name: read(name) for name in OPTIONS},
         "stack_options": {name: read(name) for name in STACK_OPTIONS},

@@ -143,6 +143,8 @@ def judge(run: Run) -> tuple[str, list[str]]:
     notes = (
         [f"Not proved: {listing(check['id'] for check in waiting)}, because {waiting[0]['detail']}."] if waiting else []
     )
+    unreached = dict.fromkeys(cards for check in run.checks for cards in check.get("out_of_reach", ()))
+    notes += [f"Not proved: {cards}." for cards in unreached]
     if not run.checks and run.level != "none" and "managed" in (run.facts or {}):
         notes = ["Not proved since the host last changed or booted: run verify.yml."]
     return "changed" if run.acted else "converged", notes

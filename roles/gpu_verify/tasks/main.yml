@@ -4,6 +4,7 @@
     name: gpulab.cuda.gpu_plan
   vars:
     __gpu_explain: never
+    __gpu_as_found: true
 
 - name: Prove
   ansible.builtin.import_tasks: prove.yml
