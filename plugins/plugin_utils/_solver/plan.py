@@ -157,7 +157,9 @@ def _main_plan(arguments: Mapping[str, Any]) -> Plan:
     work = derive_work(choice, problem.situation, settings)
     if work["steps"] and problem.situation.installable_only and not (host.windows or is_supported(host)):
         message = sentence(f"{refusal(host)}: set up the host by other means, and use verify.yml and report.yml")
-        return {**empty_plan(), "feasible": False, "conflicts": [{"parts": ["os"], "message": message}]}
+        if not arguments.get("as_found"):
+            return {**empty_plan(), "feasible": False, "conflicts": [{"parts": ["os"], "message": message}]}
+        work = {**work, "steps": [], "work": {}, "deferred": None}
     return {
         **empty_plan(),
         **describe(choice, problem.situation),
