@@ -73,7 +73,8 @@ class ActionModule(RouteAction):
 
     def _gather(self, folder: Path, needs: Needs, system: Result, variables: Variables) -> Result:
         try:
-            self.add_environment(self.proxies(variables) | self.through_cache(variables))
+            route = self.proxies(variables) | self.hand_over_logins(variables) | self.through_cache(variables)
+            self.add_environment(route)
             options = {"needs": needs, "system": system, "reader": self.login_user()}
             gathered = plain_data(self.call("bundle_gather", options, variables))
             try:

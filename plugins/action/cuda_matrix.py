@@ -12,7 +12,9 @@ from ..plugin_utils._run import PATIENCE_SECONDS, has_unfinished_change, is_seen
 from ..plugin_utils._solver.plan import make_plan
 from ..plugin_utils._solver.spelling import read_choice
 from ..plugin_utils._solver.wishes import VARIABLES
+from ..plugin_utils._steps.logins import with_logins_hidden
 from ..plugin_utils._steps.settings import read_settings
+from ..plugin_utils._url_logins import public
 
 HOST = ("host", "cards", "os", "assume_cards", "catalog")
 INSTALLING = (
@@ -40,13 +42,14 @@ class ActionModule(Action):
     OPTIONS: tuple[str, ...] = (*ARGUMENTS, "request")
 
     def act(self, arguments: Arguments, variables: Variables) -> Result:
-        arguments = {**(arguments.pop("request", None) or {}), **arguments}
+        arguments = public({**(arguments.pop("request", None) or {}), **arguments})
         refuse_unknown(arguments, ARGUMENTS, "cuda_matrix")
         explain = read_choice(arguments.get("explain"), "explain", ("never", "changes", "always"))
         arguments = complete(arguments, variables)
         facts = arguments["host"] if isinstance(arguments["host"], Mapping) else {}
         claim, run = (facts.get("managed") or {}).get("claim") or {}, this_run()
         plan = make_plan({**arguments, "run": run, "rival": rival(claim, run)})
+        plan = with_logins_hidden(plan, facts)
         if plan.get("rival") and has_unfinished_change(facts) and not is_seen_running(claim):
             plan["unfinished"] = True
         plan["provable"] = plan["feasible"] and not any(map(plan.get, NOTHING_TO_PROVE))

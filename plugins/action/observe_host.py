@@ -13,6 +13,7 @@ from ..plugin_utils._request import packed
 from ..plugin_utils._run import has_orphaned_step
 from ..plugin_utils._solver.library_options import structured
 from ..plugin_utils._steps.stack_options import read_seconds
+from ..plugin_utils._url_logins import public
 from ..plugin_utils._variables import read_request
 from ..plugin_utils._windows.connection import is_windows
 
@@ -30,7 +31,7 @@ class ActionModule(Action):
     def act(self, arguments: Arguments, variables: Variables) -> Result:
         read = self.reader(variables)
         earlier = variables["__gpu_observed"] if arguments.get("again") else {}
-        request = plain_data(earlier.get("request")) or read_request(read)
+        request = plain_data(earlier.get("request")) or public(read_request(read))
         group = str(read("gpu_uniform_group") or "").strip()
         wishes = {"request": request, "uniform_group": group, "windows": is_windows(self)}
         if request["host"]:

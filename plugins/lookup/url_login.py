@@ -11,7 +11,6 @@ description:
 options:
   _terms:
     description: Texts with URLs in them.
-    required: true
   proxy:
     description: Whether to give the proxy's login instead.
     type: bool

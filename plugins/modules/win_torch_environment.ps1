@@ -5,12 +5,18 @@
 
 #AnsibleRequires -CSharpUtil Ansible.Basic
 #AnsibleRequires -PowerShell ..module_utils._TorchEnvironment
+#AnsibleRequires -PowerShell ..module_utils._Logins
 #AnsibleRequires -PowerShell ..module_utils._Module
 
 $spec = @{
     options = @{
         environment = @{ type = 'dict'; required = $true }
+        logins = @{ type = 'list'; elements = 'str'; default = @(); no_log = $true }
+        proxy = @{ type = 'str'; no_log = $true }
     }
 }
 $module = [Ansible.Basic.AnsibleModule]::Create($args, $spec)
-Complete-Module $module { Set-TorchEnvironment $module.Params.environment }
+Complete-Module $module {
+    $plan = Add-Login $module.Params.environment $module.Params.logins $module.Params.proxy
+    Set-TorchEnvironment $plan
+}

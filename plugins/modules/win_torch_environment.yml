@@ -14,6 +14,14 @@ DOCUMENTATION:
       description: The plan's description of the environment, with its commands.
       type: dict
       required: true
+    logins:
+      description: Those of its URLs that need a login, each with it.
+      type: list
+      elements: str
+      default: []
+    proxy:
+      description: The site's proxy, where it needs a login.
+      type: str
 EXAMPLES: |
   - name: Install torch
     ansible.builtin.include_role:

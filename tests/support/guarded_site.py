@@ -24,22 +24,9 @@ def with_login(url, user, password):
 def write_certificate(folder):
     """For 127.0.0.1, and its own authority. Returns the certificate and its key."""
     files = folder / "site.crt", folder / "site.key"
-    command = [
-        "openssl",
-        "req",
-        "-x509",
-        "-newkey",
-        "ec",
-        "-pkeyopt",
-        "ec_paramgen_curve:P-256",
-        "-nodes",
-        "-days",
-        "2",
-        "-subj",
-        "/CN=site",
-    ]
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=site"
     names = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", files[0], "-keyout", files[1]]
-    subprocess.run([*command, *names], check=True, capture_output=True)
+    subprocess.run([*command.split(), *names], check=True, capture_output=True)
     return files
 
 
@@ -135,5 +122,5 @@ def guarded_site(*folders, login=None, certificate=None):
     return _serving(Site, login, certificate, folders=folders, redirects={})
 
 
-def guarded_proxy(*sites, login):
-    return _serving(Proxy, login, ports=[site.server_port for site in sites])
+def guarded_proxy(*urls, login):
+    return _serving(Proxy, login, ports=[urlsplit(url).port for url in urls])

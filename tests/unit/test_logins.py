@@ -23,6 +23,7 @@ from ansible_collections.gpulab.cuda.plugins.module_utils._relay import relayed
 from ansible_collections.gpulab.cuda.plugins.module_utils._repository_files import exposed_logins, hide_logins
 from ansible_collections.gpulab.cuda.plugins.module_utils._settings_files import restore_settings, save_settings
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._url_logins import read_logins, read_proxy
+from lab.driving import ansible
 from support.guarded_site import guarded_proxy, guarded_site, write_certificate
 from support.keys import FINGERPRINT, KEY
 from support.wheels import write_wheel
@@ -136,7 +137,7 @@ def logins_seen_by(server):
 
 def test_a_download_takes_its_login_along_a_redirect_only_to_the_same_server(sites, hand_over, tmp_path, monkeypatch):
     site, store = sites
-    with guarded_proxy(site, login=PROXY_LOGIN) as proxy:
+    with guarded_proxy(site.url, login=PROXY_LOGIN) as proxy:
         hand_over(site.url_with_login, proxy.url_with_login)
         monkeypatch.setenv("no_proxy", store.url.partition("://")[2])
         _download.download([f"{site.url}/old.whl"], None, str(tmp_path / "got"))
@@ -158,7 +159,7 @@ def test_pip_gets_its_wheel_through_the_proxy_and_is_told_no_password(sites, han
     script = (
         f'cat /proc/$$/environ /proc/$$/cmdline; exec {sys.executable} -m pip download --no-index -f "$1" -d "$2" tool'
     )
-    with guarded_proxy(site, store, login=PROXY_LOGIN) as proxy:
+    with guarded_proxy(site.url, store.url, login=PROXY_LOGIN) as proxy:
         hand_over(site.url_with_login, proxy.url_with_login)
         told = must_run("download", "sh", "-c", script, "sh", f"{site.url}/", str(tmp_path / "got"))
     assert ([path.name for path in (tmp_path / "got").iterdir()], "s3cret" in told) == (
@@ -296,3 +297,44 @@ def test_someone_elses_sources_keep_their_bytes_mode_and_owner(host, repository,
         (after, 0o640, group),
         (before, 0o640, group),
     ]
+
+
+MISTYPED = [
+    {"gpu_mirrors": "https://me:s3cret@site.test"},
+    {"gpu_mirrors": ["me:s3cret@site.test"]},
+    {"gpu_mirrors": {"https://me:s3cret@site.test": "pypi"}},
+    {"torch_wheelhouse": "htps://me:s3/cret@site.test"},
+    {"torch_wheelhouse": ["https://me:s3cret@site.test"]},
+    {"torch_packages": ["https://me:s3cret@site.test/a.whl"]},
+    {"torch_environments": "[{path: /srv/a, wheelhouse: https://me:s3cret@site.test"},
+    {"cudnn_archive": "ftp://me:s3cret@site.test/cudnn.tgz"},
+    {"torch_source": "https://me:s3cret@site.test"},
+]
+
+
+def test_an_error_about_a_mistyped_url_does_not_quote_its_password(tmp_path):
+    shared = {
+        "gpu_host_description": {"gpus": ["RTX 3090"], "os": "debian 12"},
+        "gpu_report_dir": str(tmp_path / "out"),
+    }
+    hosts = {f"host{number}": variables for number, variables in enumerate(MISTYPED)}
+    (tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": hosts, "vars": shared}}))
+    done = ansible("ansible-playbook", "-vvv", "-i", tmp_path / "hosts.json", "plan.yml")
+    records = [json.loads(path.read_text()) for path in tmp_path.glob("out/hosts/*.json")]
+    assert [(one["status"], "site.test" in one["messages"][0]) for one in records] == [("failed", True)] * len(hosts)
+    assert "cret@" not in done.stdout + "".join(path.read_text() for path in tmp_path.glob("out/**/*.*"))
+
+
+def test_cuda_matrix_called_directly_keeps_logins_out_of_its_errors():
+    arguments = json.dumps({"cards": ["RTX 3090"], "mirrors": ["{{ site }}"]})
+    done = ansible(
+        "ansible",
+        "localhost",
+        "-m",
+        "gpulab.cuda.cuda_matrix",
+        "-a",
+        arguments,
+        "-e",
+        "site=https://me:s3cret@site.test",
+    )
+    assert ("https://site.test" in done.stdout, "s3cret" in done.stdout) == (True, False)

@@ -14,12 +14,20 @@
   when: not __gpu_file['on_controller']
   block:
     - name: Download {{ __gpu_file['name'] }}
+      vars:
+        __windows_installer_site: "{{ query('gpulab.cuda.url_login', __gpu_file['url']) | first | default({}) }}"
+        __windows_installer_proxy: "{{ query('gpulab.cuda.url_login', proxy=true) | first | default({}) }}"
       ansible.windows.win_get_url:
         url: "{{ __gpu_file['url'] }}"
+        url_username: "{{ __windows_installer_site['user'] | default(omit) }}"
+        url_password: "{{ __windows_installer_site['password'] | default(omit) }}"
+        force_basic_auth: "{{ __windows_installer_site | length > 0 }}"
         dest: "{{ __gpu_file['path'] }}"
         checksum: "{{ __gpu_file['checksum'] | default(omit, true) }}"
         checksum_algorithm: "{{ __gpu_file['algorithm'] }}"
         proxy_url: "{{ __gpu_file['proxy'] | default(omit, true) }}"
+        proxy_username: "{{ __windows_installer_proxy['user'] | default(omit) }}"
+        proxy_password: "{{ __windows_installer_proxy['password'] | default(omit) }}"
         force: false
         url_timeout: 60
       register: __windows_installer_download
