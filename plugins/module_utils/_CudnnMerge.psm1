@@ -5,6 +5,7 @@
 
 #AnsibleRequires -PowerShell ._CudnnArchive
 #AnsibleRequires -PowerShell ._Files
+#AnsibleRequires -PowerShell ._Trust
 
 $Format = 1
 $Store = '.gpulab-cudnn'
@@ -192,20 +193,31 @@ function Remove-Cudnn([string]$Root, [bool]$CheckMode) {
     New-Result ([bool]$before) $before $null
 }
 
+function Lock-Toolkit([string]$Root) {
+    # Any user could hold a named mutex. This file exists only while it is held, and users cannot create it.
+    $path, $deadline = (Resolve-NativePath "$Root/$Store-lock"), [DateTime]::UtcNow.AddMinutes(30)
+    while ($true) {
+        try { return [IO.FileStream]::new($path, 'OpenOrCreate', 'ReadWrite', 'None', 1, [IO.FileOptions]::DeleteOnClose) }
+        catch [IO.IOException] {
+            if ([DateTime]::UtcNow -gt $deadline) { throw }
+            Start-Sleep -Milliseconds 200
+        }
+    }
+}
+
 function Merge-Cudnn([Collections.IDictionary]$Options, [bool]$CheckMode) {
     $root = $Options.dest.TrimEnd('\', '/')
     if ($Options.state -eq 'absent' -and -not (Test-Path -LiteralPath $root)) { return New-Result $false $null $null }
     if (-not (Test-Folder $root)) { throw "dest is $root, which is no folder. It must be the root of a CUDA toolkit." }
-    $lock = New-Object -TypeName Threading.Mutex -ArgumentList $false, 'Global\gpulab-cudnn'
-    try { $null = $lock.WaitOne() }
-    catch [Threading.AbandonedMutexException] { Write-Verbose 'The last run was killed, and its manifest says so.' }
+    foreach ($folder in @($Folders) + $Store) {
+        $reason = Get-Exposure "$root\$folder\cudnn"
+        if ($reason) { throw "An administrator changes no cuDNN in $root, because $reason. Take that right away." }
+    }
+    $lock = if (-not $CheckMode) { Lock-Toolkit $root }
     try {
         if ($Options.state -eq 'absent') { Remove-Cudnn $root $CheckMode } else { Add-Cudnn $root $Options $CheckMode }
     }
-    finally {
-        $lock.ReleaseMutex()
-        $lock.Dispose()
-    }
+    finally { if ($lock) { $lock.Dispose() } }
 }
 
 Export-ModuleMember -Function Get-DamagedCudnnFile, Merge-Cudnn, Read-SoundManifest

@@ -4,6 +4,7 @@
 #AnsibleRequires -PowerShell ._Files
 #AnsibleRequires -PowerShell ._Programs
 #AnsibleRequires -PowerShell ._TorchEnvironment
+#AnsibleRequires -PowerShell ._Trust
 #AnsibleRequires -PowerShell ._WindowsOnly
 
 $CurrentVersion = 'SOFTWARE\Microsoft\Windows\CurrentVersion'
@@ -12,6 +13,12 @@ $SessionManager = 'SYSTEM\CurrentControlSet\Control\Session Manager'
 function Get-MachineValue([string]$Path) {
     $key = Get-MachineKey $Path
     if ($key) { $key.entries } else { @{} }
+}
+
+function Test-Trusted([string]$Program, [hashtable]$PassedOver) {
+    $reason = Get-Exposure $Program
+    if ($reason) { $PassedOver[$Program] = $reason }
+    -not $reason
 }
 
 function Read-Smi([string]$Program, [double]$Timeout) {
@@ -24,11 +31,12 @@ function Read-Smi([string]$Program, [double]$Timeout) {
     $answer
 }
 
-function Read-Toolkit([hashtable]$Folders, [double]$Timeout) {
+function Read-Toolkit([hashtable]$Folders, [double]$Timeout, [hashtable]$PassedOver) {
     $parent, $key = "$($Folders.programs)\NVIDIA GPU Computing Toolkit\CUDA", 'SOFTWARE\NVIDIA Corporation\GPU Computing Toolkit\CUDA'
     $roots = @(foreach ($name in Get-FolderName $parent) { "$parent\$name" })
     $roots += @(foreach ($name in (Get-MachineKey $key).subkeys) { "$((Get-MachineValue "$key\$name").InstallDir)".TrimEnd('\') })
     foreach ($root in $roots | Where-Object { $_ -and (Test-Path -LiteralPath $_) } | Sort-Object -Unique) {
+        if (-not (Test-Trusted "$root\bin\nvcc.exe" $PassedOver)) { continue }
         $manifest = Read-SoundManifest $root
         @{
             path = $root
@@ -61,21 +69,22 @@ function Read-VisualStudio([hashtable]$Folders, [double]$Timeout) {
     }
 }
 
-function Read-Python {
+function Read-Python([hashtable]$PassedOver) {
     # Only those that were installed for all users.
     foreach ($tag in (Get-MachineKey 'SOFTWARE\Python\PythonCore').subkeys) {
         $path = (Get-MachineValue "SOFTWARE\Python\PythonCore\$tag\InstallPath").ExecutablePath
-        if ($path -and (Test-File $path)) { @{ tag = $tag; path = $path } }
+        if ($path -and (Test-File $path) -and (Test-Trusted $path $PassedOver)) { @{ tag = $tag; path = $path } }
     }
 }
 
-function Find-Conda([hashtable]$Folders, [string]$SearchPath) {
+function Find-Conda([hashtable]$Folders, [string]$SearchPath, [hashtable]$PassedOver) {
     $places = @(foreach ($name in 'miniforge3', 'miniconda3', 'anaconda3') { "$($Folders.data)\$name\Scripts" })
     $onPath = [Environment]::ExpandEnvironmentVariables($SearchPath).Split(';') -match '^[A-Z]:\\'
     $places += @($onPath | ForEach-Object { $_.TrimEnd('\'); $_ -replace 'condabin\\?$', 'Scripts' })
     foreach ($place in $places) {
         # PATH may name a drive that is not there.
-        if (Test-Path -LiteralPath "$place\conda.exe" -ErrorAction Ignore) { return "$place\conda.exe" }
+        $conda = "$place\conda.exe"
+        if ((Test-Path -LiteralPath $conda -ErrorAction Ignore) -and (Test-Trusted $conda $PassedOver)) { return $conda }
     }
     $null
 }
@@ -100,7 +109,7 @@ function Read-WindowsHost([Collections.IDictionary]$Options) {
         Where-Object { Test-File $_ } | Select-Object -First 1
     $torchPath = if ($Options.torch_path) { $Options.torch_path } else { "$($folders.programs)\gpulab\torch" }
     # Other variables may hold secrets.
-    $variables = @{}
+    $variables, $passedOver = @{}, @{}
     foreach ($name in @($environment.Keys) -match '^(Path|CUDA_PATH.*)$') { $variables[$name] = $environment[$name] }
     @{
         system = Get-WindowsSystem
@@ -115,10 +124,11 @@ function Read-WindowsHost([Collections.IDictionary]$Options) {
         processes = @(Get-OwnedProcess)
         idle = Invoke-IdleCommand $folders $Options.idle_command
         variables = $variables
-        toolkits = @(Read-Toolkit $folders $Options.timeout)
+        toolkits = @(Read-Toolkit $folders $Options.timeout $passedOver)
         visual_studios = @(Read-VisualStudio $folders $Options.timeout)
-        pythons = @(Read-Python)
-        conda = Find-Conda $folders $environment.Path
+        pythons = @(Read-Python $passedOver)
+        conda = Find-Conda $folders $environment.Path $passedOver
+        passed_over = $passedOver
         uninstallers = @(Read-Uninstaller)
         torch_path = $torchPath
         torch = Read-TorchEnvironment $torchPath

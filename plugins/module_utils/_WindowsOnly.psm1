@@ -15,7 +15,7 @@ function Get-WindowsSystem {
 function Get-WindowsAccount {
     $identity = [Security.Principal.WindowsIdentity]::GetCurrent()
     $principal = [Security.Principal.WindowsPrincipal]$identity
-    @{ name = $identity.Name; elevated = $principal.IsInRole([Security.Principal.WindowsBuiltInRole]::Administrator) }
+    @{ name = $identity.Name; sid = $identity.User.Value; elevated = $principal.IsInRole([Security.Principal.WindowsBuiltInRole]::Administrator) }
 }
 
 function Get-WindowsFolder {
@@ -67,6 +67,17 @@ function Get-FileSignature([string]$Path) {
     $signature = Get-AuthenticodeSignature -LiteralPath $Path
     $certificate = $signature.SignerCertificate
     @{ status = [string]$signature.Status; signer = $(if ($certificate) { $certificate.GetNameInfo('SimpleName', $false) }) }
+}
+
+function Get-FileAccess([string]$Path) {
+    # Its owner and the rights that it grants, by SID. Those that only its children inherit are left out.
+    $acl, $sid = (Get-Acl -LiteralPath $Path), [Security.Principal.SecurityIdentifier]
+    $grants = foreach ($rule in $acl.GetAccessRules($true, $true, $sid)) {
+        if ($rule.AccessControlType -eq 'Allow' -and "$($rule.PropagationFlags)" -notmatch 'InheritOnly') {
+            @{ sid = $rule.IdentityReference.Value; rights = [int]$rule.FileSystemRights }
+        }
+    }
+    @{ owner = $acl.GetOwner($sid).Value; grants = @($grants) }
 }
 
 function Stop-ProcessTree([Diagnostics.Process]$Process) {

@@ -68,9 +68,19 @@ def _system(facts: Facts) -> Iterator[Finding]:
         yield Finding("compiler_missing", "warning", "toolkit", message, "Set cuda_toolkit_build_tools to install.")
 
 
+def _passed_over(readings: Facts) -> Iterator[Finding]:
+    for program, reason in sorted(readings.get("passed_over", {}).items()):
+        message = f"{program} is not run or managed, because {reason}."
+        fix = "Move it away, or if you trust it, let only administrators change it and its folders."
+        name = "toolkit_not_managed" if program.endswith("nvcc.exe") else "writable_by_users"
+        yield Finding(name, "warning", "toolkit", message, fix)
+
+
 def draw_findings(facts: Facts, readings: Facts, view: DriverView | None) -> list[dict[str, str]]:
     found = [*_cards(facts), *vgpu_findings(facts)]
     if gpus := [gpu for gpu in facts["gpus"] if gpu["usable"]]:
         found += _driver(facts, readings, gpus)
         found += _smi(readings["smi"], view, gpus) if readings["smi"] and facts["driver"] else ()
-    return [finding._asdict() for finding in (*found, *_system(facts), *library_findings(facts))]
+    return [
+        finding._asdict() for finding in (*found, *_system(facts), *_passed_over(readings), *library_findings(facts))
+    ]

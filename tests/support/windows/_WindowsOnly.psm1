@@ -26,6 +26,10 @@ function Get-OwnedProcess { $Machine.processes }
 
 function Get-FileSignature([string]$Path) { Get-Content -LiteralPath $Path -Raw | ConvertFrom-Json -AsHashtable }
 
+function Get-FileAccess([string]$Path) {
+    if ($Machine.access.Contains($Path)) { $Machine.access[$Path] } else { @{ owner = 'S-1-5-32-544'; grants = @() } }
+}
+
 function Stop-ProcessTree([Diagnostics.Process]$Process) { $Process.Kill($true) }
 
 Export-ModuleMember -Function *

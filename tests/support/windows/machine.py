@@ -31,7 +31,9 @@ class Machine:
         self.folder = Path(folder)
         self.system = {"name": "ws1", "build": BUILDS[windows], "server": len(windows) == 4, "arch": "AMD64"}
         self.system |= {"boot_id": "1", "chassis": [3]}
-        self.account = {"name": r"WS1\admin", "elevated": True}
+        self.account = {"name": r"WS1\admin", "sid": "S-1-5-21-1-2-3-1001", "elevated": True}
+        # By path, for the files and folders that are not the administrators' alone.
+        self.access = {}
         self.devices = [device(CARDS[card], bus), device("10F7", bus, "0403")] if card else []
         self.registry = {ENVIRONMENT: {"Path": PATH, "API_TOKEN": "secret"}}
         self.processes = []
