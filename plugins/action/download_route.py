@@ -11,6 +11,7 @@ from ..plugin_utils._downloads.bare import new_parts, refuse_what_no_bundle_hold
 from ..plugin_utils._downloads.manifest import choose_manifest, require_whole, stored_path
 from ..plugin_utils._downloads.needs import needs_of
 from ..plugin_utils._downloads.route import RouteAction
+from ..plugin_utils._facts.exposures import trusted_search_path
 from ..plugin_utils._request import facts_of
 from ..plugin_utils._solver.library_options import text_of
 from ..plugin_utils._windows.connection import is_windows
@@ -29,6 +30,7 @@ class ActionModule(RouteAction):
             if bundle:
                 Display().warning("No bundle covers Windows hosts. Give them gpu_windows_downloads.")
             return {"environment": environment}
+        environment |= trusted_search_path(facts_of(None, variables))
         has_moved = "logins" in plan["work"] and self.call("site_logins", {}, variables)["changed"]
         environment |= self.hand_over_logins(variables)
         if _downloads_anything(plan):

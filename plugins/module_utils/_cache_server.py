@@ -13,7 +13,7 @@ from . import _squid_files as files
 from ._accounts import find_user
 from ._cache_client import cache_trouble
 from ._errors import HostError
-from ._machine import Machine, free_bytes, write_atomically
+from ._machine import Machine, free_bytes, require_trusted, write_atomically
 from ._python_tools import must_run
 from ._read_system import package_manager
 from ._squid_files import Settings, Squid
@@ -92,6 +92,9 @@ def _megabytes(machine: Machine, settings: Settings) -> int:
 
 
 def _own_folder(machine: Machine, folder: str) -> None:
+    """The folder itself is Squid's, but whoever can replace it could have root give Squid any other."""
+    for path in (os.path.normpath(folder), machine.resolve(folder)):
+        require_trusted(machine.exposure(os.path.dirname(path)), f"gpu_cache_dir cannot be {folder}")
     found = os.listdir(folder) if machine.exists(folder) else []
     if any(not re.fullmatch(r"[0-9A-F]{2}|swap\.state.*|lost\+found", name) for name in found):
         raise HostError(f"gpu_cache_dir is {folder}, which holds other files. Choose a new or an empty folder.")

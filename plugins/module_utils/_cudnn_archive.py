@@ -16,6 +16,7 @@ from ._bounded import BLOCK, Decompressed, Metered, OverBudgetError
 from ._cudnn_manifest import header_version
 from ._cudnn_names import cuda_in_name, version_in_name
 from ._errors import HostError
+from ._machine import open_regular
 
 MAX_BYTES = 20 * 10**9
 MAX_ENTRIES = 10000
@@ -82,7 +83,7 @@ def _zip_members(file: IO[bytes]) -> Iterator[Member]:
 
 
 def _all_members(path: str) -> Iterator[Member]:
-    with open(path, "rb") as file:
+    with open_regular(path) as file:
         start = file.read(512)
         file.seek(0)
         if re.search(rb"<(!doctype|html)", start, re.I):

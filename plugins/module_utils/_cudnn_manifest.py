@@ -5,11 +5,14 @@ import stat
 import zlib
 from typing import Any, List, Mapping, Optional
 
-from ._machine import Machine
+from ._machine import Machine, open_regular
 
 FORMAT = 1
 STORE = ".gpulab-cudnn"
 MANIFEST = STORE + "/manifest.json"
+STAGING = STORE + "-new"
+# While this is there the store is being made or removed, and claims nothing.
+VOID_STORE = STAGING + "/void-store"
 
 
 def header_version(text: str) -> Optional[str]:
@@ -21,7 +24,7 @@ def header_version(text: str) -> Optional[str]:
 def _crc32(path: str) -> Optional[int]:
     crc = 0
     try:
-        with open(path, "rb") as file:
+        with open_regular(path) as file:
             for block in iter(lambda: file.read(1 << 20), b""):
                 crc = zlib.crc32(block, crc)
     except OSError:

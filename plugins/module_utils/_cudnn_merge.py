@@ -10,8 +10,8 @@ import posixpath
 import re
 from typing import Any, Dict, List, Mapping, Optional
 
-from ._cudnn_manifest import FORMAT, STORE
-from ._cudnn_toolkit import DISPLACED, STAGING, Manifest, Toolkit
+from ._cudnn_manifest import FORMAT, STAGING
+from ._cudnn_toolkit import DISPLACED, LOCK, Manifest, Toolkit
 from ._cudnn_unpack import Unpacked, refuse_full_disk
 from ._errors import HostError
 from ._machine import file_digest
@@ -117,8 +117,6 @@ def _manifest_for(toolkit: Toolkit, src: str, unpacked: Unpacked, expected: Opti
 
 def _merge(toolkit: Toolkit, options: Mapping[str, Any], check_mode: bool) -> Dict[str, Any]:
     src, checksum, expected = options["src"], options["checksum"], options.get("version")
-    if not os.path.isfile(src):
-        raise HostError(f"src is {src}, which is no file on the host. Copy or download the archive there first.")
     before = toolkit.manifest
     merged = _is_merged(toolkit, src)
     if checksum and not (merged and before and checksum.endswith(before["archive"]["sha256"])):
@@ -151,16 +149,22 @@ def _remove(toolkit: Toolkit, check_mode: bool) -> Dict[str, Any]:
             with contextlib.suppress(OSError):
                 os.rmdir(toolkit.path(folder))
         toolkit.refresh_loader_cache()
-        toolkit.move(STORE, f"{STAGING}/removed")
+        toolkit.void_store()
         toolkit.clear_staging()
     return _result(bool(before), before, None)
 
 
 def merge_cudnn(options: Mapping[str, Any], check_mode: bool) -> Dict[str, Any]:
-    if options["state"] == "absent" and not os.path.exists(options["dest"]):
+    is_removal, src = options["state"] == "absent", options.get("src")
+    if is_removal and not os.path.exists(options["dest"]):
         return _result(False, None, None)
     toolkit = Toolkit(options["dest"])
+    if not is_removal and not os.path.isfile(str(src)):
+        raise HostError(f"src is {src}, which is no file on the host. Copy or download the archive there first.")
+    toolkit.require_trusted()
+    is_done = not toolkit.manifest if is_removal else _is_merged(toolkit, str(src))
+    if check_mode or (is_done and not toolkit.has(STAGING) and not toolkit.has(LOCK)):
+        return _remove(toolkit, True) if is_removal else _merge(toolkit, options, True)
     with toolkit.locked():
-        if not check_mode:
-            toolkit.clear_staging()
-        return _remove(toolkit, check_mode) if options["state"] == "absent" else _merge(toolkit, options, check_mode)
+        toolkit.clear_staging()
+        return _remove(toolkit, False) if is_removal else _merge(toolkit, options, False)

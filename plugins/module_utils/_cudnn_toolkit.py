@@ -11,14 +11,15 @@ from typing import Any, Dict, Iterator, List, Optional
 
 from . import _paths
 from ._cudnn_archive import place_of
-from ._cudnn_manifest import FORMAT, MANIFEST, STORE, damaged_files
+from ._cudnn_manifest import FORMAT, MANIFEST, STAGING, STORE, VOID_STORE, damaged_files
 from ._errors import HostError
-from ._machine import Machine, write_atomically
+from ._machine import Machine, require_trusted, write_atomically
 from ._process import run_program
+from ._read_exposures import loader_exposures, loader_folders
 
 Manifest = Dict[str, Any]
 
-STAGING = STORE + "-new"
+LOCK = STORE + "-lock"
 DISPLACED = STORE + "/displaced"
 CUDA_MAJOR = {
     "include/cuda.h": r"#\s*define\s+CUDA_VERSION\s+(\d+)\d{3}\b",
@@ -34,7 +35,7 @@ class Toolkit:
         self.root = root
         self._machine = Machine()
         self.folders = {"include": "include", "lib": "lib" if self.has("lib") and not self.has("lib64") else "lib64"}
-        self.manifest: Optional[Manifest] = None
+        self.manifest = self._read_manifest()
 
     def path(self, name: str) -> str:
         return os.path.join(self.root, name)
@@ -59,10 +60,20 @@ class Toolkit:
         listed = (
             f"{folder}/{name}" for folder in folders for name in os.listdir(self.path(os.path.join(under, folder)))
         )
-        return sorted(name for name in listed if place_of(name))
+        return sorted(name for name in listed if place_of(name) and not self._is_folder(os.path.join(under, name)))
+
+    def _is_folder(self, name: str) -> bool:
+        return os.path.isdir(self.path(name)) and not os.path.islink(self.path(name))
+
+    def require_trusted(self) -> None:
+        folders = [*self.folders.values(), *(f"{DISPLACED}/{folder}" for folder in self.folders.values())]
+        for name in ("", MANIFEST, STAGING, LOCK, *folders):
+            require_trusted(self._machine.exposure(self.path(name)), f"Root changes no cuDNN in {self.root}")
 
     def _read_manifest(self) -> Optional[Manifest]:
         """Where the store has lost its manifest, the cuDNN beside it is still ours."""
+        if self.has(VOID_STORE):
+            return None
         manifest = self._machine.json(self.path(MANIFEST))
         if manifest and manifest.get("format") != FORMAT:
             raise HostError(
@@ -75,11 +86,16 @@ class Toolkit:
         return {**lost, "files": files, "displaced": self.cudnn_files(DISPLACED)}
 
     def save(self, manifest: Manifest) -> None:
-        """A new store appears with its manifest in it, since an empty one would claim someone else's cuDNN."""
+        """No folder is ever renamed, which an overlay may refuse. An empty store would claim someone else's cuDNN."""
         write_atomically(self.path(f"{STAGING}/{MANIFEST}"), json.dumps(manifest, indent=1, sort_keys=True) + "\n")
-        moved = MANIFEST if self.has(STORE) else STORE
-        os.rename(self.path(f"{STAGING}/{moved}"), self.path(moved))
+        if not self.has(STORE):
+            self.void_store()
+        self.move(f"{STAGING}/{MANIFEST}", MANIFEST)
+        self.remove(VOID_STORE)
         self.manifest = manifest
+
+    def void_store(self) -> None:
+        write_atomically(self.path(VOID_STORE), "")
 
     def remove(self, name: str) -> None:
         with contextlib.suppress(FileNotFoundError):
@@ -99,21 +115,28 @@ class Toolkit:
             self.remove(source)
 
     def clear_staging(self) -> None:
+        if self.has(VOID_STORE) and self.has(STORE):
+            shutil.rmtree(self.path(STORE))
         shutil.rmtree(self.path(STAGING), ignore_errors=True)
 
     def refresh_loader_cache(self) -> None:
         """NVIDIA's own installers put the toolkit on the loader's path."""
-        settings = (self._machine.read(path) or "" for path in self._machine.glob("/etc/ld.so.conf.d/*.conf"))
-        listed = {os.path.realpath(line.strip()) for text in settings for line in text.splitlines() if line[:1] == "/"}
-        if os.path.realpath(self.path(self.folders["lib"])) in listed:
+        listed = map(os.path.realpath, loader_folders(self._machine))
+        if os.path.realpath(self.path(self.folders["lib"])) in listed and not loader_exposures(self._machine):
             run_program(["ldconfig"], 120)
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        handle = os.open(self.root, os.O_RDONLY)
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX)
-            self.manifest = self._read_manifest()
-            yield
-        finally:
-            os.close(handle)
+        """On a file that only the caller can open, since whoever can open a file can hold its lock."""
+        while True:
+            with open(os.open(self.path(LOCK), os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600), "rb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                # The run that held it before has removed it.
+                if not os.fstat(lock.fileno()).st_nlink:
+                    continue
+                try:
+                    self.manifest = self._read_manifest()
+                    yield
+                finally:
+                    self.remove(LOCK)
+                return

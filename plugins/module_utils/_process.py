@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 from typing import IO, Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence
 
-from ._trust import exposure, exposure_within
+from ._trust import Exposure, exposure, exposure_within
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 MAX_OUTPUT_BYTES = 8 << 20
@@ -29,8 +29,9 @@ class Outcome(NamedTuple):
         return "\n".join((self.stdout + "\n" + self.stderr).strip().splitlines()[-lines:])
 
 
-def _become(user: pwd.struct_passwd) -> None:
+def _become(user: pwd.struct_passwd, groups: Sequence[int]) -> None:
     os.initgroups(user.pw_name, user.pw_gid)
+    os.setgroups([*os.getgroups(), *groups])
     os.setgid(user.pw_gid)
     os.setuid(user.pw_uid)
 
@@ -46,10 +47,14 @@ def find_program(name: str, folders: Iterable[str], root: str = "") -> Optional[
     return next((path for path in paths if shutil.which(root + path) and not exposure(path, root)), None)
 
 
+def folder_exposure(folder: str, root: str = "") -> Optional[Exposure]:
+    """A program's children search a folder unchecked, so one exposed file rules it out."""
+    return exposure_within(folder, root, 0 if folder in DISTRO_PATH else 1)
+
+
 def _trusted_folders(search_path: str) -> List[str]:
-    """A program's children search these unchecked, so one exposed file rules out its folder."""
     folders = filter(os.path.isabs, dict.fromkeys(search_path.split(os.pathsep)))
-    return [folder for folder in folders if not exposure_within(folder, depth=0 if folder in DISTRO_PATH else 1)]
+    return [folder for folder in folders if not folder_exposure(folder)]
 
 
 def environment_for_root(environment: Mapping[str, str]) -> Dict[str, str]:
@@ -63,8 +68,9 @@ def run_program(
     environment: Optional[Mapping[str, str]] = None,
     user: Optional[pwd.struct_passwd] = None,
     folder: str = "/",
+    groups: Sequence[int] = (),
 ) -> Outcome:
-    """As another `user`, the program gets nothing of the caller's environment."""
+    """As another `user`, the program gets nothing of the caller's environment, and `groups` beside that user's."""
     inherited = {} if user else os.environ
     path = os.pathsep.join(filter(None, [inherited.get("PATH"), SYSTEM_PATH]))
     switch = user if user and user.pw_uid != os.geteuid() else None
@@ -89,7 +95,7 @@ def run_program(
                 cwd=folder,
                 env=variables,
                 start_new_session=True,
-                preexec_fn=(lambda: _become(switch)) if switch else None,
+                preexec_fn=(lambda: _become(switch, groups)) if switch else None,
             )
         except OSError as error:
             return Outcome(NOT_FOUND, "", f"{command[0]}: {error.strerror}")

@@ -1,11 +1,14 @@
 """Private: raw readings of the cards: the PCI bus, then NVML, nvidia-smi and procfs."""
 
+import importlib.util
 import os
 import re
 import sys
 from typing import Any, Dict, List, Optional, Tuple
 
 from ._machine import Machine
+from ._read_exposures import module_exposures
+from ._trust import Exposure
 
 NVIDIA = "0x10de"
 DISPLAY_CLASSES = ("0x0300", "0x0302")
@@ -106,7 +109,19 @@ def read_bus(machine: Machine) -> List[Dict[str, Any]]:
     return [_card(machine, device) for device in _devices(machine, DISPLAY_CLASSES)]
 
 
+def _pynvml_exposure(machine: Machine) -> Optional[Exposure]:
+    spec = importlib.util.find_spec("pynvml")
+    if spec is None or not spec.origin:
+        return None
+    folder = os.path.dirname(spec.origin)
+    if spec.submodule_search_locations:
+        return machine.exposure_within(folder)
+    return machine.exposure(spec.origin) or machine.exposure_within(folder + "/__pycache__")
+
+
 def _ask_nvml(machine: Machine, timeout: float) -> Optional[Dict[str, Any]]:
+    if module_exposures(machine) or _pynvml_exposure(machine):
+        return None
     outcome = machine.run([sys.executable, "-c", NVML_SCRIPT], timeout)
     return None if outcome.rc == NO_PYNVML else dict(outcome._asdict())
 

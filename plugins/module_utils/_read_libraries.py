@@ -7,6 +7,8 @@ from typing import Any, Dict, List, Optional
 from . import _paths
 from ._machine import Machine
 from ._read_cudnn import read_cudnn
+from ._read_exposures import TOOLKIT_FOLDERS, read_exposures, search_path, toolkit_exposure
+from ._trust import Exposure
 
 
 def _host_compiler(machine: Machine, root: str) -> Optional[str]:
@@ -16,32 +18,59 @@ def _host_compiler(machine: Machine, root: str) -> Optional[str]:
     return machine.link(links[0]) if is_told and all(map(machine.watch, links)) else None
 
 
-def _toolkit(machine: Machine, path: str, nvcc: str) -> Optional[Dict[str, Any]]:
-    answer = machine.run([nvcc, "--version"]) if machine.watch(nvcc) else None
-    runtime = None if answer else next(iter(machine.glob(glob.escape(path) + "/lib64/libcudart.so.*")), None)
-    if (not runtime and (answer is None or answer.rc != 0)) or machine.exists(f"{path}/{_paths.UNFINISHED}"):
+def _claimed_version(machine: Machine, root: str) -> Optional[str]:
+    claims = (machine.json(root + "/version.json") or {}).get("cuda")
+    claim = claims.get("version") if isinstance(claims, dict) else None
+    found = re.fullmatch(r"\d{1,3}(\.\d{1,9}){1,3}", str(claim)) or re.search(
+        r"(?<=CUDA Version )\d{1,3}(\.\d{1,9}){1,3}", machine.read(root + "/version.txt") or ""
+    )
+    return found.group() if found else None
+
+
+def _series_on_paper(machine: Machine, root: str) -> Optional[str]:
+    """For a toolkit whose nvcc root must not ask."""
+    claim = _claimed_version(machine, root)
+    if claim:
+        return ".".join(claim.split(".")[:2])
+    headers = "/usr/include" if root == _paths.DISTRO_TOOLKIT else root + "/include"
+    found = re.search(r"#\s*define\s+CUDA_VERSION\s+(\d{1,3})0(\d)0\b", machine.read(headers + "/cuda.h") or "")
+    found = found or re.search(r"cuda-(\d{1,3})\.(\d{1,2})(?:\.\d+)?$", root)
+    return ".".join(found.groups()) if found else None
+
+
+def _toolkit(machine: Machine, path: str, exposed: Optional[Exposure]) -> Optional[Dict[str, Any]]:
+    nvcc = _nvcc(path)
+    has_nvcc = machine.watch(nvcc) is not None
+    answer = machine.run([nvcc, "--version"]) if has_nvcc and not exposed else None
+    runtimes = [] if has_nvcc else machine.glob(glob.escape(path) + "/lib64/libcudart.so.*")
+    runtime = next(filter(str.isprintable, runtimes), None)
+    if not (has_nvcc or runtime) or (answer and answer.rc != 0) or machine.exists(f"{path}/{_paths.UNFINISHED}"):
         return None
     return {
         "path": path,
-        "nvcc": nvcc if answer else None,
+        "nvcc": nvcc if has_nvcc else None,
         "nvcc_output": answer.stdout if answer else "",
+        "series_on_paper": _series_on_paper(machine, path) if exposed else None,
         "runtime": runtime,
-        "host_compiler": _host_compiler(machine, path),
-        "version_json": (machine.json(path + "/version.json") or {}).get("cuda"),
+        "host_compiler": None if exposed else _host_compiler(machine, path),
+        "version_json": {"version": _claimed_version(machine, path)},
         "uninstaller": bool(machine.glob(glob.escape(path) + "/bin/*uninstall*")),
     }
 
 
-def _toolkits(machine: Machine) -> List[Dict[str, Any]]:
-    roots = sorted({machine.resolve(path) for path in machine.glob("/usr/local/cuda*") + machine.glob("/opt/cuda*")})
-    found = [_toolkit(machine, root, root + "/bin/nvcc") for root in roots if root != _paths.DISTRO_TOOLKIT]
-    if machine.exists("/usr/lib/nvidia-cuda-toolkit"):
-        found.append(_toolkit(machine, _paths.DISTRO_TOOLKIT, _paths.DISTRO_NVCC))
-    return [toolkit for toolkit in found if toolkit]
+def _nvcc(root: str) -> str:
+    return _paths.DISTRO_NVCC if root == _paths.DISTRO_TOOLKIT else root + "/bin/nvcc"
+
+
+def _roots(machine: Machine) -> List[str]:
+    found = {machine.resolve(path) for pattern in TOOLKIT_FOLDERS for path in machine.glob(pattern + "/")}
+    roots = sorted(filter(str.isprintable, found - {_paths.DISTRO_TOOLKIT}))
+    return [*roots, _paths.DISTRO_TOOLKIT] if machine.exists("/usr/lib/nvidia-cuda-toolkit") else roots
 
 
 def read_libraries(machine: Machine) -> Dict[str, Any]:
-    toolkits = _toolkits(machine)
+    exposures = {root: toolkit_exposure(machine, root) or machine.exposure(_nvcc(root)) for root in _roots(machine)}
+    toolkits = list(filter(None, (_toolkit(machine, root, exposed) for root, exposed in exposures.items())))
     chosen = re.search(r"^default_cuda_home=(.+)$", machine.read(_paths.PROFILE) or "", re.M)
     return {
         "toolkits": toolkits,
@@ -49,5 +78,7 @@ def read_libraries(machine: Machine) -> Dict[str, Any]:
         "toolkit_alternative": machine.read("/var/lib/dpkg/alternatives/cuda")
         or machine.read("/var/lib/alternatives/cuda")
         or machine.read("/var/lib/rpm/alternatives/cuda"),
-        "cudnn": read_cudnn(machine, [toolkit["path"] for toolkit in toolkits]),
+        "cudnn": read_cudnn(machine, {toolkit["path"]: bool(exposures[toolkit["path"]]) for toolkit in toolkits}),
+        "exposures": read_exposures(machine, exposures),
+        "search_path": search_path(),
     }

@@ -10,7 +10,8 @@ from ansible.module_utils import distro
 
 from . import _paths
 from ._claim import read_claim
-from ._machine import Machine
+from ._machine import Machine, require_trusted
+from ._read_exposures import python_exposure
 from ._repository_files import exposed_logins
 
 SECURE_BOOT = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
@@ -56,16 +57,16 @@ def _programs(machine: Machine, default: str, suffix: str) -> List[str]:
 
 
 def _compilers(machine: Machine) -> List[Dict[str, str]]:
-    answers = (
-        (path, machine.run([path, "-dumpfullversion", "-dumpversion"])) for path in _programs(machine, "gcc", r"-\d+")
-    )
+    paths = (path for path in _programs(machine, "gcc", r"-\d+") if not machine.exposure(path))
+    answers = ((path, machine.run([path, "-dumpfullversion", "-dumpversion"])) for path in paths)
     return [
         {"name": "gcc", "version": answer.stdout.strip(), "path": path} for path, answer in answers if answer.rc == 0
     ]
 
 
 def _pythons(machine: Machine) -> List[Dict[str, str]]:
-    names = ((path, os.path.basename(machine.resolve(path))) for path in _programs(machine, "python3", r"\.\d+"))
+    paths = (path for path in _programs(machine, "python3", r"\.\d+") if not python_exposure(machine, path))
+    names = ((path, os.path.basename(machine.resolve(path))) for path in paths)
     found = ((path, re.search(r"3\.\d+", name)) for path, name in names)
     return [{"version": number.group(), "path": machine.resolve(path)} for path, number in found if number]
 
@@ -93,6 +94,8 @@ def _managed_file(machine: Machine, path: str) -> Optional[Dict[str, Any]]:
 
 
 def read_system(machine: Machine) -> Dict[str, Any]:
+    for folder in ("/usr/bin", "/usr/sbin"):
+        require_trusted(machine.exposure(folder), f"Root runs no program in {folder}")
     uname = os.uname()
     return {
         "os": read_os(machine),

@@ -9,7 +9,8 @@ from typing import Any, Dict, List, Mapping, Sequence
 from . import _paths
 from ._download import download
 from ._errors import HostError
-from ._machine import Machine, require_space
+from ._machine import Machine, require_space, require_trusted
+from ._read_exposures import toolkit_exposure
 
 DRIVER_UNINSTALLER = "/usr/bin/nvidia-uninstall"
 # A toolkit unpacks to about twice its runfile, once into a temporary folder and once into its place.
@@ -19,6 +20,7 @@ TOOLKIT_GROWTH = 2
 def fetch_runfile(machine: Machine, source: Mapping[str, Any], folder: str = _paths.DOWNLOADS) -> str:
     """With no published checksum, the one inside the file at least shows that it is whole."""
     path = download(source["urls"], source.get("checksum"), folder)
+    require_trusted(machine.exposure(path), f"Root does not run {path}")
     if not source.get("checksum"):
         with open(path, "rb") as file:
             is_script = file.read(2) == b"#!"
@@ -44,6 +46,7 @@ def _run_installer(
 
 def uninstall_toolkit(machine: Machine, root: str) -> None:
     """The uninstaller takes only what the runfile placed."""
+    require_trusted(toolkit_exposure(machine, root), f"Root removes no toolkit from {root}")
     for uninstaller in machine.glob(root + "/bin/cuda-uninstaller") or machine.glob(root + "/bin/uninstall_cuda_*.pl"):
         outcome = machine.run([uninstaller, "--silent"], None)
         if outcome.rc != 0:
@@ -52,6 +55,7 @@ def uninstall_toolkit(machine: Machine, root: str) -> None:
 
 def install_toolkit(machine: Machine, options: Mapping[str, Any]) -> Dict[str, Any]:
     root = options["root"]
+    require_trusted(toolkit_exposure(machine, root), f"Root installs no toolkit in {root}")
     path = fetch_runfile(machine, options)
     require_space(root, TOOLKIT_GROWTH * os.path.getsize(path), "the toolkit")
     require_space(path, TOOLKIT_GROWTH * os.path.getsize(path), "unpacking the toolkit")

@@ -15,7 +15,7 @@ from ._download import fetch
 from ._errors import HostError
 from ._logins import with_logins
 from ._machine import Machine, write_atomically
-from ._process import SYSTEM_PATH
+from ._process import SYSTEM_PATH, environment_for_root
 from ._relay import relayed
 from ._route import past_the_cache, site_logins
 from ._torch_edits import apply_edits
@@ -60,7 +60,7 @@ class Build:
         path = os.pathsep.join([self._venv + "/bin", self._settings["CUDA_HOME"] + "/bin", SYSTEM_PATH])
         own = {"PATH": path, "GIT_TERMINAL_PROMPT": "0", **past_the_cache()}
         settings = {name: with_logins(value, site_logins()) for name, value in self._settings.items()}
-        environment = {**os.environ, **own, **settings, **(more or {})}
+        environment = environment_for_root({**os.environ, **own, **settings, **(more or {})})
         status = subprocess.call(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stderr=sys.stdout)
         if status:
             raise HostError(f"Could not {what}: {command[0]} ended with status {status}.")

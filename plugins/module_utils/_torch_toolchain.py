@@ -8,8 +8,9 @@ from typing import Any, Dict, List, Mapping, Optional, Sequence, Tuple
 from . import _paths
 from ._conda import Conda
 from ._errors import HostError
-from ._machine import Machine
+from ._machine import Machine, require_trusted
 from ._process import run_program
+from ._read_exposures import toolkit_exposure
 
 COMPILERS = ("/usr/bin/g++", "/usr/bin/g++-*", "/usr/local/bin/g++*", "/opt/rh/*toolset-*/root/usr/bin/g++")
 OWN_COMPILERS = "/var/lib/gpulab/gcc"
@@ -17,9 +18,13 @@ MEMORY_PER_JOB = 3 << 30
 
 
 def _toolkit(cuda: str, known: Sequence[str]) -> str:
-    for root in (*known, f"/usr/local/cuda-{cuda}", _paths.DISTRO_TOOLKIT):
-        if f"release {cuda}," in run_program([root + "/bin/nvcc", "--version"]).stdout:
+    roots = (*known, f"/usr/local/cuda-{cuda}", _paths.DISTRO_TOOLKIT)
+    exposures = {root: toolkit_exposure(Machine(), root) for root in roots}
+    for root, exposed in exposures.items():
+        if not exposed and f"release {cuda}," in run_program([root + "/bin/nvcc", "--version"]).stdout:
             return root
+    for root, exposed in exposures.items():
+        require_trusted(exposed, f"The build needs the nvcc of CUDA {cuda}, and root does not run the one in {root}")
     raise HostError(
         f'The build needs the nvcc of CUDA {cuda}, and the host has none. Set cuda_toolkit_version: "{cuda}".'
     )
@@ -49,7 +54,10 @@ def _compilers(majors: Sequence[str], tools: Mapping[str, Any]) -> Tuple[str, st
         cxx = f"{folder}/bin/{machine}-conda-linux-gnu-g++"
         if not os.path.exists(cxx):
             Conda(tools).provide(folder, [f"gxx_impl_{platform}={majors[0]}", f"sysroot_{platform}=2.17"])
-    return "gcc".join(cxx.rsplit("g++", 1)), cxx
+    cc = "gcc".join(cxx.rsplit("g++", 1))
+    for program in (cc, cxx):
+        require_trusted(Machine().exposure(program), f"Root does not build with {program}")
+    return cc, cxx
 
 
 def _jobs() -> int:

@@ -43,10 +43,30 @@ hosts:
   type: int
 """
 
+import os
+
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import run_module
-from ..module_utils._report_folder import exchange_files, pack, unpack
+from ..module_utils._accounts import find_user, run_as
+from ..module_utils._errors import HostError, run_module
+from ..module_utils._machine import require_trusted
+from ..module_utils._report_folder import Files, exchange_files, pack, unpack
+from ..module_utils._trust import exposure
+
+
+def _publish(dest: str, files: Files) -> Files:
+    """A web server's folder is often its user's, who could lead root elsewhere with a link."""
+    exposed = exposure(os.path.join(dest, "hosts"))
+    if not exposed:
+        return exchange_files(dest, files)
+    owner = os.stat(exposed.path).st_uid
+    if not owner:
+        require_trusted(exposed, f"Root does not publish in {dest}")
+    try:
+        stored: Files = run_as(find_user(str(owner)), lambda: exchange_files(dest, files))
+    except HostError as error:
+        raise HostError(f"{exposed.reason}, so that user publishes, and needs to own {dest}: {error}") from error
+    return stored
 
 
 def main() -> None:
@@ -61,7 +81,7 @@ def main() -> None:
         },
     )
     files = unpack(module.params["files"])
-    run_module(module, lambda: {"stored": pack(exchange_files(module.params["dest"], files), "back")})
+    run_module(module, lambda: {"stored": pack(_publish(module.params["dest"], files), "back")})
 
 
 if __name__ == "__main__":

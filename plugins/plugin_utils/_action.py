@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from ansible import constants
 from ansible.plugins.action import ActionBase
 
 from ._errors import InputError, did_you_mean
@@ -41,6 +42,14 @@ def refuse_unknown(arguments: Mapping[str, Any], options: tuple[str, ...], owner
         raise InputError(f"{owner} has no option {name!r}.{did_you_mean(name, options)}")
 
 
+def prefer_the_systems_python(variables: dict[str, Any]) -> None:
+    """Ansible would take the newest Python on PATH, and run it as root whoever owns it."""
+    names = constants.config.get_config_value("INTERPRETER_PYTHON_FALLBACK")
+    in_system = [f"/usr/bin/{name}" for name in names if name.startswith("python3.")]
+    for one_hosts in (variables, *variables.get("ansible_delegated_vars", {}).values()):
+        one_hosts.setdefault("ansible_interpreter_python_fallback", [*in_system, *names])
+
+
 class Action(ActionBase):  # type: ignore[misc]
     OPTIONS: tuple[str, ...] = ()
     _requires_connection = False
@@ -53,8 +62,10 @@ class Action(ActionBase):  # type: ignore[misc]
         """Reads a variable as a task's template would, and gives None for one that is not set."""
         return lambda name: plain_data(self._templar.template(variables[name])) if name in variables else None
 
-    def run(self, tmp: None = None, task_vars: Variables | None = None) -> Result:
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
         super().run(tmp, task_vars)
+        if task_vars and self._requires_connection:
+            prefer_the_systems_python(task_vars)
         try:
             arguments = plain_data(self._task.args)
             refuse_unknown(arguments, self.OPTIONS, self._task.action)

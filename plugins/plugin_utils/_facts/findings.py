@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from .._catalog.tables import Catalog
 from .driver_output import DriverView
+from .exposures import exposure_findings
 from .finding import RUN_SITE, Facts, Finding, card_names
 from .libraries import library_findings
 from .module_findings import lost_cards, module_findings
@@ -71,4 +72,4 @@ def draw_findings(facts: Facts, readings: Facts, view: DriverView | None, catalo
     if any(gpu["usable"] for gpu in facts["gpus"]) and not facts["jetson"]:
         found += module_findings(facts, readings, catalog)
     found += [*_tools(facts, readings, view), *package_findings(facts, readings), *toolkit_findings(facts, readings)]
-    return [finding._asdict() for finding in [*found, *library_findings(facts)]]
+    return [finding._asdict() for finding in [*found, *exposure_findings(facts), *library_findings(facts)]]

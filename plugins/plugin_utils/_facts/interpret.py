@@ -51,6 +51,8 @@ MANAGED = (
     "state",
     "proof",
     "stamp",
+    "exposures",
+    "search_path",
 )
 
 
@@ -97,8 +99,10 @@ def _release(series: str, nvcc: str | None, claims: list[Any], catalog: Catalog)
 
 def _toolkit(raw: Readings, packages: Mapping[str, Any], catalog: Catalog) -> Facts | None:
     """One with no nvcc is a runtime alone."""
-    found = re.search(r"release (\d+\.\d+), V(\d+\.\d+\.\d+)", raw["nvcc_output"]) or (
-        raw["runtime"] and re.search(r"cuda-(\d+\.\d+)()$", raw["path"])
+    found = (
+        re.search(r"release (\d+\.\d+), V(\d+\.\d+\.\d+)", raw["nvcc_output"])
+        or re.fullmatch(r"(\d+\.\d+)()", raw["series_on_paper"] or "")
+        or (raw["runtime"] and re.search(r"cuda-(\d+\.\d+)()$", raw["path"]))
     )
     if not found:
         return None
@@ -142,6 +146,8 @@ def _toolkits(readings: Readings, catalog: Catalog) -> list[Facts]:
         toolkit["path"]
         for toolkit in sorted(toolkits, key=lambda one: leading_version(one["series"]) or (), reverse=True)
     ]
+    exposed = {one["place"] for one in readings["exposures"]}
+    paths.sort(key=exposed.__contains__)
     default = next((path for path in [*readings["default_toolkits"], *paths] if path in paths), None)
     return [{**toolkit, "default": toolkit["path"] == default} for toolkit in toolkits]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from typing import Any
 
+from .._facts.exposures import why_unmanaged
 from .._version import Version
 from .candidates import Candidate, Cudnn, Driver, Situation, Toolkit, Torch
 from .rules import Objection, Objections, needs_ptx
@@ -68,6 +69,12 @@ def toolkit_does_not_hide_it(toolkit: Toolkit, cudnn: Cudnn, situation: Situatio
             yield Objection("toolkit cudnn", f"{toolkit} has cuDNN {own.version} of its own, which hides the system's")
 
 
+def root_may_merge_it(toolkit: Toolkit, cudnn: Cudnn, situation: Situation) -> Objections:
+    root = toolkit.installed.details.get("path") if toolkit.installed else None
+    if not cudnn.installed and cudnn.source != "package" and (why := why_unmanaged(situation.host.facts, root)):
+        yield Objection("toolkit cudnn", f"root puts no cuDNN into {root}, because {why}", topic=why)
+
+
 def is_listed_for(cudnn: Cudnn, toolkit: Toolkit) -> bool:
     row = cudnn.row
     return row is None or not (toolkit.cuda.precedes(row.first_toolkit) or toolkit.cuda.exceeds(row.last_toolkit))
@@ -90,7 +97,7 @@ PAIR_RULES: dict[tuple[str, str], tuple[Callable[[Any, Any, Situation], Objectio
     ("driver", "extra"): (driver_runs_cuda,),
     ("driver", "cudnn"): (driver_runs_cuda,),
     ("driver", "torch"): (driver_runs_cuda, driver_compiles_torchs_ptx),
-    ("toolkit", "cudnn"): (cudnn_is_built_for_toolkit, toolkit_does_not_hide_it),
+    ("toolkit", "cudnn"): (cudnn_is_built_for_toolkit, toolkit_does_not_hide_it, root_may_merge_it),
     ("toolkit", "torch"): (nvcc_builds_for_torch,),
 }
 

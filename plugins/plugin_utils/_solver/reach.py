@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ...module_utils import _paths
 from .._errors import listing
+from .._facts.exposures import why_unmanaged
 from .._windows.reach import WINDOWS_RULES
 from .candidates import Candidate, Driver, Situation, Toolkit
 from .host import Host
@@ -110,6 +112,12 @@ def jetpack_owns_it(toolkit: Toolkit, situation: Situation) -> Objections:
         yield Objection("gpu toolkit", "a Jetson's toolkit must match its JetPack (apt install nvidia-jetpack)")
 
 
+def its_folder_is_roots(toolkit: Toolkit, situation: Situation) -> Objections:
+    root = _paths.DISTRO_TOOLKIT if toolkit.source == "distro" else f"/usr/local/cuda-{toolkit.cuda}"
+    if not toolkit.installed and (why := why_unmanaged(situation.host.facts, root)):
+        yield Objection("toolkit", f"root installs nothing in {root}, because {why}", topic=why)
+
+
 def nvcc_picks_that_gcc(toolkit: Toolkit, situation: Situation) -> Objections:
     """Debian's nvcc takes the newest gcc that it accepts."""
     wished = situation.wishes.gcc
@@ -121,7 +129,7 @@ def nvcc_picks_that_gcc(toolkit: Toolkit, situation: Situation) -> Objections:
 
 REACH_RULES: dict[str, tuple[Rule, ...]] = {
     "driver": (roles_install_it, module_will_be_accepted, source_has_fabric_manager, names_are_known),
-    "toolkit": (roles_install_it, jetpack_owns_it, nvcc_picks_that_gcc),
+    "toolkit": (roles_install_it, jetpack_owns_it, its_folder_is_roots, nvcc_picks_that_gcc),
     **{part: (roles_install_it, *rules) for part, rules in LIBRARY_RULES.items()},
 }
 

@@ -11,6 +11,8 @@ from typing import Any
 from ...module_utils import _paths
 from ...module_utils._package_names import driver_release, is_helper, starts_with, toolkit_series
 from .._errors import InputError
+from .._facts.exposures import ldconfig_commands, why_unmanaged
+from .._facts.finding import Facts
 from .._solver.candidates import Situation
 from .._solver.host import Host
 from .._solver.spelling import plain, read_choice, read_flag, read_wish
@@ -142,6 +144,10 @@ def _driver(host: Host) -> Removal:
     return removal
 
 
+def _removable(host: Host) -> list[Facts]:
+    return [one for one in host.facts["toolkits"] if one["source"] and not why_unmanaged(host.facts, one["path"])]
+
+
 def _toolkit(series: str, host: Host, is_last: bool) -> Removal:
     versions, packages = package_versions(host), managed(host)["packages"]
     removal = Removal("toolkit", series, series_packages(host, series), _series_files(host, series))
@@ -155,7 +161,7 @@ def _toolkit(series: str, host: Host, is_last: bool) -> Removal:
         or name == f"cuda-toolkit-{series.replace('.', '-')}-config-common"
     ]
     removal.paths += [path for path in managed(host)["installer_keyrings"] if is_last and "/cuda-" in path]
-    for toolkit in (one for one in host.facts["toolkits"] if one["series"] == series and one["source"]):
+    for toolkit in (one for one in _removable(host) if one["series"] == series):
         root = toolkit["path"]
         removal.cudnn += [root] * any(cudnn["path"] == root and cudnn["managed"] for cudnn in host.facts["cudnn"])
         if toolkit["source"] == "distro":
@@ -175,10 +181,10 @@ def _toolkit(series: str, host: Host, is_last: bool) -> Removal:
 
 def _toolkits(host: Host, named: list[str] | None) -> list[Removal]:
     """One whose nvcc is gone is still known by its packages."""
-    present = {one["series"] for one in host.facts["toolkits"] if one["source"]} | set(
-        filter(None, map(toolkit_series, managed(host)["packages"]))
-    )
-    leaving = sorted(series for series in present if _is_named(series, named))
+    packaged = set(filter(None, map(toolkit_series, managed(host)["packages"])))
+    exposed = {series for series in packaged if why_unmanaged(host.facts, f"/usr/local/cuda-{series}")}
+    present = {one["series"] for one in _removable(host)} | packaged
+    leaving = sorted(series for series in present - exposed if _is_named(series, named))
     return [_toolkit(series, host, set(leaving) == present and series == leaving[-1]) for series in leaving]
 
 
@@ -303,10 +309,20 @@ def _tasks(removals: list[Removal], situation: Situation, settings: Settings) ->
         "trees": gathered("trees"),
         "cudnn": sorted(set(gathered("cudnn"))),
         "paths": [*gathered("paths"), posixpath.dirname(_paths.ACTIVATE)] + [_paths.DNF_STREAM] * ("driver" in parts),
-        "last_commands": [["ldconfig"], *rebuilds],
+        "last_commands": [*ldconfig_commands(host.facts), *rebuilds],
         "lock_wait": settings.stack.lock_wait,
     }
     return {"removal": removal}
+
+
+def _staying_toolkits(host: Host, parts: list[str], named: list[str] | None) -> list[str]:
+    notes = []
+    for toolkit in (one for one in host.facts["toolkits"] if _is_named(one["series"], named)):
+        if {"toolkit", "cudnn"} & set(parts) and (why := why_unmanaged(host.facts, toolkit["path"])):
+            notes.append(f"{toolkit['path']} stays with all that it holds, because {why}.")
+        elif "toolkit" in parts and not toolkit["source"]:
+            notes.append(f"{toolkit['path']} is from no known source, and stays.")
+    return notes
 
 
 def purge_plan(wishes: Mapping[str, Any], situation: Situation, settings: Settings) -> dict[str, Any]:
@@ -327,12 +343,7 @@ def purge_plan(wishes: Mapping[str, Any], situation: Situation, settings: Settin
     removals = _removals(host, parts, named)
     jobs = [use for use in host.facts["busy"] if use["kind"] == "gpu_job"]
     held = f"Nothing is removed while the host is busy: {tell_busy(jobs)}." if jobs and removals and confirmed else None
-    foreign = [
-        one["path"]
-        for one in host.facts["toolkits"]
-        if not one["source"] and "toolkit" in parts and _is_named(one["series"], named)
-    ]
-    notes = [f"{path} is from no known source, and stays." for path in foreign]
+    notes = _staying_toolkits(host, parts, named)
     notes += ["Nothing is removed without cuda_purge_confirm: true."] * bool(removals and not confirmed)
     is_loaded = leading_version((host.facts["driver"] or {}).get("loaded_version"))
     notes += ["The driver stays loaded until the next reboot, which gives the cards back to nouveau."] * bool(

@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Sequence
 
 from ...module_utils import _paths
+from .._facts.exposures import why_unmanaged
 from .._solver.candidates import Toolkit
 from .._solver.host import Host
 from .toolkit import toolkit_root
@@ -28,6 +29,12 @@ FISH_PROFILE = """\
 set -q CUDA_HOME; or set -gx CUDA_HOME {root}
 contains $CUDA_HOME/bin $PATH; or set -gx PATH $CUDA_HOME/bin $PATH
 """
+
+# For a toolkit that another account can write.
+NOT_FOR_ROOT = {
+    _paths.PROFILE: 'if [ "$(/usr/bin/id -u)" != 0 ]; then\n{}fi\n',
+    _paths.FISH_PROFILE: "if test (/usr/bin/id -u) != 0\n{}end\n",
+}
 
 ACTIVATE = """\
 # Managed by gpulab.cuda. Source it to use CUDA {series} in this shell.
@@ -71,16 +78,25 @@ def _choosers(toolkit: Toolkit, host: Host) -> dict[str, str]:
     }
 
 
+def _profiles(root: str, host: Host) -> dict[str, str]:
+    """Nobody is newly given a toolkit that another account can write. Users who have a drop-in keep it."""
+    templates = {_paths.PROFILE: PROFILE, **({_paths.FISH_PROFILE: FISH_PROFILE} if managed(host)["fish"] else {})}
+    profiles = {path: text.format(root=shlex.quote(root)) for path, text in templates.items()}
+    if not why_unmanaged(host.facts, root):
+        return profiles
+    return {path: NOT_FOR_ROOT[path].format(text) for path, text in profiles.items() if managed(host)["files"][path]}
+
+
 def shell_work(toolkits: Sequence[Toolkit], host: Host) -> Work:
     """The first toolkit is the default."""
     toolkit, root = toolkits[0], toolkit_root(toolkits[0])
     if not managed(host):
         is_default = toolkit.installed and toolkit.installed.details.get("default", True)
         return NOTHING if is_default else Work([step("toolkit", "configure", None, root)])
-    profiles = {_paths.PROFILE: PROFILE, **({_paths.FISH_PROFILE: FISH_PROFILE} if managed(host)["fish"] else {})}
-    files = outdated_files(host, {path: text.format(root=shlex.quote(root)) for path, text in profiles.items()})
+    profiles = _profiles(root, host)
+    files = outdated_files(host, profiles)
     others = [Toolkit(None, one.version, None, installed=one) for one in host.toolkits]
-    by_series = {one.cuda: one for one in [*others, *toolkits]}
+    by_series = {one.cuda: one for one in [*others, *toolkits] if not why_unmanaged(host.facts, toolkit_root(one))}
     files += outdated_files(
         host, {path: text for one in by_series.values() for path, text in _choosers(one, host).items()}
     )
@@ -89,7 +105,7 @@ def shell_work(toolkits: Sequence[Toolkit], host: Host) -> Work:
         links = {path: _paths.DISTRO_TOOLKIT_LINKS[path] for path in managed(host)["absent_links"]}
         wrapper = NVCC_WRAPPER.format(root=_paths.DISTRO_TOOLKIT, nvcc=_paths.DISTRO_NVCC)
         files += outdated_files(host, {_paths.NVCC_WRAPPER: wrapper}, "0755")
-    startup_files = [path for path, hooked in managed(host)["shell_hooks"].items() if not hooked]
+    startup_files = [path for path, hooked in managed(host)["shell_hooks"].items() if profiles and not hooked]
     if not (files or links or startup_files):
         return NOTHING
     return Work(

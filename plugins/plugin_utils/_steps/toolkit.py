@@ -8,6 +8,7 @@ from typing import Any
 from ...module_utils import _paths
 from ...module_utils._package_names import toolkit_series
 from .._errors import InputError
+from .._facts.exposures import ldconfig_commands, why_unmanaged
 from .._solver.candidates import Driver, Situation, Toolkit
 from .._solver.describe import local_installer_name
 from .._solver.host import Host, Installed
@@ -164,11 +165,14 @@ def _default_link(toolkit: Toolkit, host: Host) -> list[list[str]]:
     root, link = toolkit_root(toolkit), managed(host)["default_link"]
     if (link is None and toolkit.source == "distro") or (link and (link["link"] is None or link["target"] == root)):
         return []
+    if why_unmanaged(host.facts, root) or why_unmanaged(host.facts, "/usr/local"):
+        return []
+    ldconfig = ldconfig_commands(host.facts, _paths.DEFAULT_TOOLKIT)
     registered = (managed(host)["toolkit_alternative"] or "").splitlines()
     if not registered:
-        return [["ln", "--symbolic", "--force", "--no-dereference", root, _paths.DEFAULT_TOOLKIT], ["ldconfig"]]
+        return [["ln", "--symbolic", "--force", "--no-dereference", root, _paths.DEFAULT_TOOLKIT], *ldconfig]
     add = [["update-alternatives", "--install", _paths.DEFAULT_TOOLKIT, "cuda", root, "1"]] * (root not in registered)
-    return [*add, ["update-alternatives", "--set", "cuda", root], ["ldconfig"]]
+    return [*add, ["update-alternatives", "--set", "cuda", root], *ldconfig]
 
 
 def toolkit_work(toolkits: Sequence[Toolkit], driver: Driver | None, situation: Situation, settings: Settings) -> Work:
@@ -183,6 +187,9 @@ def toolkit_work(toolkits: Sequence[Toolkit], driver: Driver | None, situation: 
         if not toolkit.installed:
             steps.append(change("toolkit", old.version if old else None, toolkit.version))
         if not is_real:
+            continue
+        if why := why_unmanaged(host.facts, toolkit_root(toolkit)):
+            warnings.append(f"{toolkit} in {toolkit_root(toolkit)} is left as it is, because {why}.")
             continue
         if old and old.details["source"] is None:
             return Work(
