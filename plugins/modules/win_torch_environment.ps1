@@ -11,12 +11,12 @@
 $spec = @{
     options = @{
         environment = @{ type = 'dict'; required = $true }
-        logins = @{ type = 'list'; elements = 'str'; default = @(); no_log = $true }
+        logins = @{ type = 'str'; default = ''; no_log = $true }
         proxy = @{ type = 'str'; no_log = $true }
     }
 }
 $module = [Ansible.Basic.AnsibleModule]::Create($args, $spec)
 Complete-Module $module {
-    $plan = Add-Login $module.Params.environment $module.Params.logins $module.Params.proxy
+    $plan = Add-Login $module.Params.environment @(-split $module.Params.logins) $module.Params.proxy
     Set-TorchEnvironment $plan
 }

@@ -15,10 +15,9 @@ DOCUMENTATION:
       type: dict
       required: true
     logins:
-      description: Those of its URLs that need a login, each with it.
-      type: list
-      elements: str
-      default: []
+      description: Those of its URLs that need a login, each with it, and with spaces between them.
+      type: str
+      default: ""
     proxy:
       description: The site's proxy, where it needs a login.
       type: str

@@ -10,7 +10,7 @@
 - name: Install torch, which takes some minutes
   gpulab.cuda.win_torch_environment:
     environment: "{{ __torch_work['environment'] }}"
-    logins: "{{ query('gpulab.cuda.url_login', __torch_work['environment'] | to_json) | map(attribute='with_login') | list }}"
+    logins: "{{ query('gpulab.cuda.url_login', __torch_work['environment'] | to_json) | map(attribute='with_login') | join(' ') }}"
     proxy: "{{ query('gpulab.cuda.url_login', proxy=true) | map(attribute='with_login') | first | default(omit) }}"
   when: "'environment' in __torch_work"
 

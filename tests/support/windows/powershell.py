@@ -53,7 +53,10 @@ class Runner:
         request = {"folder": str(folder), "script": script, "utils": utils, "arguments": arguments}
         with self._lock:
             print(json.dumps(request), file=self._process.stdin, flush=True)
-            return json.loads(self._process.stdout.readline())
+            result = json.loads(self._process.stdout.readline())
+        # A controller as new as this Ansible.Basic takes these out, and an older one would print them.
+        result.pop("_ansible_new_secrets", None)
+        return result
 
     def run_own(self, folder, module, arguments):
         script = (CHECKOUT / f"plugins/modules/{module}.ps1").read_text()
