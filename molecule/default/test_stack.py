@@ -5,7 +5,7 @@ import pytest
 from lab.driving import bound_drivers, cudnn_of_a_students_program, install_collection, is_untouched, module_calls
 
 EXPECTED = {"k80": "converged", "nocard": "no_gpu", "rtx5090": "conflict"}
-INSTALL_CHECKS = ["kernel_module", "nvcc", "cudnn", "login_shell", "torch"]
+INSTALL_CHECKS = ["kernel_module", "driver_libraries", "nvcc", "cudnn", "login_shell", "torch"]
 MANAGED_FILES = """
     /etc/apt/sources.list.d/gpulab-components.sources /etc/modprobe.d/gpulab-nvidia.conf /etc/profile.d/gpulab-cuda.sh
     /etc/modprobe.d/nvidia.conf /usr/bin/nvidia-smi /etc/nvidia/tesla-470/nvidia-load.conf

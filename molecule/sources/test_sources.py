@@ -109,7 +109,11 @@ def test_a_named_update_has_its_own_components_and_a_smaller_set_no_more(lab):
     for name in ("h100-rocky9-nvswitch", "rtx3090-leap15"):
         assert "-13.0.88-" in lab.host(name).check_output("rpm --query cuda-cudart-13-0")
     assert not lab.host("rtx3090-mint22").file("/usr/local/cuda/bin/nvcc").exists
-    assert [check["id"] for check in record("rtx3090-mint22")["checks"]] == ["kernel_module", "cuda_runtime"]
+    assert [check["id"] for check in record("rtx3090-mint22")["checks"]] == [
+        "kernel_module",
+        "driver_libraries",
+        "cuda_runtime",
+    ]
 
 
 def test_each_nvcc_compiles_with_its_gcc_while_the_system_keeps_its_own(lab):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..module_utils._checks import DEFAULT_USER
 from ..plugin_utils._action import Action, Arguments, Result, Variables
 from ..plugin_utils._catalog.tables import load_catalog
 from ..plugin_utils._observe import observe
@@ -9,10 +10,8 @@ from ..plugin_utils._proof import checks
 from ..plugin_utils._report.record import tell_checks
 from ..plugin_utils._request import facts_of
 from ..plugin_utils._solver.host import read_host
-from ..plugin_utils._solver.spelling import read_choice, read_list
+from ..plugin_utils._solver.spelling import read_choice, read_flag, read_list
 from ..plugin_utils._windows import checks as windows_checks
-
-DEFAULT_USER = "nobody"
 
 
 def _not_run(reason: str) -> list[dict[str, Any]]:
@@ -25,6 +24,7 @@ class ActionModule(Action):
         "user",
         "timeout",
         "run",
+        "strict",
         "facts",
         "plan",
         "torch_path",
@@ -43,11 +43,12 @@ class ActionModule(Action):
             )
         if result.get("failed"):
             return result
-        told = tell_checks(result["checks"], strict=run == "always")
+        strict = run == "always" and read_flag(arguments.get("strict", True), "strict")
+        told = tell_checks(result["checks"], strict)
         return {
             **result,
             "level": level,
-            "strict": run == "always",
+            "strict": strict,
             **({"failed": True, "msg": "\n".join(told)} if told else {}),
         }
 

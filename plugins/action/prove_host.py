@@ -1,7 +1,8 @@
 """prove_host is cuda_verify with the facts and the plan that the tasks have left, which are costly to template."""
 
 from ..plugin_utils._action import Arguments, Result, Variables, plain_data
-from ..plugin_utils._request import facts_of, request_of, will_report
+from ..plugin_utils._proof.as_found import as_found
+from ..plugin_utils._request import complete, facts_of, request_of, will_report
 from .cuda_verify import ActionModule as CudaVerify
 
 
@@ -12,13 +13,13 @@ class ActionModule(CudaVerify):
         plan, read = variables.get("gpu_plan_result", {}).get("plan") or {}, self.reader(variables)
         if variables.get("__gpu_failure") or not plan.get("provable"):
             return {}
-        request = request_of(variables)
+        request, plan = request_of(variables), plain_data(plan)
         given = {
             "level": read("gpu_verify_level"),
             "user": read("gpu_verify_user"),
             "run": read("__gpu_prove"),
             "facts": facts_of(request["host"], variables),
-            "plan": plain_data(plan),
+            "plan": as_found(plan, complete(request, variables)) if request["as_found"] else plan,
             **{name: request[name] for name in ("assume_cards", "catalog")},
         }
         result = super().act(given, variables)

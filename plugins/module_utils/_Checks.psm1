@@ -16,8 +16,9 @@ function Get-LogonEnvironment {
     $environment + @{ Path = [Environment]::ExpandEnvironmentVariables($path) }
 }
 
-function Invoke-Check([Collections.IDictionary]$Check, [hashtable]$Environment, [string]$Folder, [double]$Timeout) {
+function Invoke-Check([Collections.IDictionary]$Check, [string]$Uuid, [hashtable]$Environment, [string]$Folder, [double]$Timeout) {
     $variables = $Environment.Clone()
+    if ($Uuid) { $variables.CUDA_VISIBLE_DEVICES = $Uuid }
     foreach ($name in $Check.environment.Keys) { $variables[$name] = $Check.environment[$name] }
     if ($Check.first_on_path) { $variables.Path = "$($Check.first_on_path);$($variables.Path)" }
     $said = ''
@@ -28,6 +29,9 @@ function Invoke-Check([Collections.IDictionary]$Check, [hashtable]$Environment, 
         $outcome = Invoke-Program -Command $words -Timeout $Timeout -Environment $variables -Folder $Folder
         if ($null -eq $outcome.rc) { return @{ status = 'failed'; detail = "$program did not end within $Timeout seconds" } }
         if ($outcome.rc -ne 0) {
+            if ($Check.beside_jobs -and (Get-OutputTail $outcome 40) -match ".*($($Check.beside_jobs.pattern)).*") {
+                return @{ status = 'not_run'; detail = "$($Check.beside_jobs.reason). CUDA says: $($Matches[0].Trim())" }
+            }
             $tail = Get-OutputTail $outcome 6
             return @{ status = 'failed'; detail = $(if ($tail) { $tail } else { "$program ended with status $($outcome.rc)" }) }
         }
@@ -39,21 +43,38 @@ function Invoke-Check([Collections.IDictionary]$Check, [hashtable]$Environment, 
     @{ status = 'passed'; detail = $(if ($Check.success) { $Check.success } else { $outcome.stdout.Trim() }) }
 }
 
+function Join-Verdict([object[]]$Verdicts) {
+    # The worst verdict counts, and is told first.
+    $sorted = @(foreach ($status in 'failed', 'not_run', 'passed') { $Verdicts | Where-Object { $_.status -eq $status } })
+    $lines = foreach ($one in $sorted) { if ($one.name) { "on $($one.name): $($one.detail)" } else { $one.detail } }
+    $joined = @{ status = $sorted[0].status; detail = $lines -join "`n" }
+    if ($sorted[0].name) { $joined.cards = @($sorted | Where-Object { $_.status -eq 'passed' } | ForEach-Object { $_.name }) }
+    $joined
+}
+
 function Invoke-CheckList([Collections.IDictionary]$Options) {
     $environment = Get-LogonEnvironment
     $folder = [IO.Path]::Combine([IO.Path]::GetTempPath(), "gpulab-verify-$([Guid]::NewGuid().ToString('N'))")
     $results = @()
+    $earlier = @()
     try {
         New-Folder $folder
         foreach ($name in $Options.programs.Keys) { Write-Text "$folder/$($name -replace '.*[\\/]')" $Options.programs[$name] }
         foreach ($check in $Options.checks) {
             $clock = [Diagnostics.Stopwatch]::StartNew()
-            $unmet = @($results | Where-Object { $check.needs -contains $_.id -and $_.status -ne 'passed' })
-            $verdict = $check.verdict
-            if (-not $verdict -and $unmet) { $verdict = @{ status = 'not_run'; detail = "$($unmet[0].id) did not pass" } }
-            if (-not $verdict) { $verdict = Invoke-Check $check $environment $folder $Options.timeout }
+            $devices = @(@{ name = '' })
+            if ($check.devices -and -not $check.verdict) { $devices = @($check.devices) }
+            $verdicts = @(foreach ($device in $devices) {
+                    $unmet = @($earlier | Where-Object { $check.needs -contains $_.id -and $_.status -ne 'passed' -and $_.name -in '', $device.name })
+                    $verdict = $check.verdict
+                    if (-not $verdict -and $unmet -and $unmet[0].status -eq 'not_run') { $verdict = $unmet[0] }
+                    if (-not $verdict -and $unmet) { $verdict = @{ status = 'not_run'; detail = "$($unmet[0].id) did not pass" } }
+                    if (-not $verdict) { $verdict = Invoke-Check $check $device.uuid $environment $folder $Options.timeout }
+                    @{ id = $check.id; name = $device.name; status = $verdict.status; detail = $verdict.detail }
+                })
+            $earlier += $verdicts
             $seconds = [Math]::Round($clock.Elapsed.TotalSeconds, 1)
-            $results += @{ id = $check.id; level = $check.level; status = $verdict.status; detail = $verdict.detail; seconds = $seconds }
+            $results += (Join-Verdict $verdicts) + @{ id = $check.id; level = $check.level; seconds = $seconds }
         }
     }
     finally {

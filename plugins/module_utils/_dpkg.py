@@ -1,8 +1,9 @@
-"""Private: the stack's packages in dpkg's database, and which of them have lost files or dependencies."""
+"""Private: the stack's packages in dpkg's database, and which of them lack dependencies or whole files."""
 
 import re
 from typing import Any, Dict, Iterator, List, Optional, Set
 
+from ._binaries import corrupt_binaries
 from ._machine import Machine
 from ._package_names import CUDNN_LIBRARY, OF_INTEREST, driver_release, toolkit_series
 
@@ -73,12 +74,18 @@ class Database:
         lines = (machine.read("/var/lib/dpkg/diversions") or "").splitlines()
         self._diversions = {lines[start]: lines[start + 1] for start in range(0, len(lines) - 2, 3)}
 
-    def _lost_file(self, package: Stanza) -> Optional[str]:
+    def _files(self, package: Stanza) -> List[str]:
         stem = "/var/lib/dpkg/info/" + package["package"]
         listing = self._machine.read(f"{stem}:{package.get('architecture')}.list") or self._machine.read(stem + ".list")
+        return NEEDED_FILE.findall(listing or "")
+
+    def _corrupt_file(self, files: List[str]) -> Optional[str]:
+        return next((path for path in corrupt_binaries(self._machine, files) if path not in self._diversions), None)
+
+    def _lost_file(self, package: Stanza, files: List[str]) -> Optional[str]:
         obsolete = re.findall(r"(\S+) \S+ (?:obsolete|remove-on-upgrade)", package.get("conffiles", ""))
         look = self._machine.absent if package["package"].startswith("linux-") else self._machine.watch_all
-        lost = [path for path in look(NEEDED_FILE.findall(listing or "")) if path not in obsolete]
+        lost = [path for path in look(files) if path not in obsolete]
         return next((path for path in lost if not self._machine.watch(self._diversions.get(path, path))), None)
 
     def _lost_dependency(self, name: str, seen: Set[str]) -> Optional[str]:
@@ -104,10 +111,11 @@ class Database:
             part = _part(package, kernel)
             if part is None:
                 continue
-            state = package["status"].split()[-1]
+            state, files = package["status"].split()[-1], self._files(package)
             faults = {
                 "state": None if state in PRESENT else state,
-                "file": self._lost_file(package),
+                "file": self._lost_file(package, files),
+                "content": None if name.startswith("linux-headers") else self._corrupt_file(files),
                 "dependency": self._lost_dependency(name, seen[part]),
             }
             found += [

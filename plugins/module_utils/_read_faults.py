@@ -7,6 +7,7 @@ from typing import Any, Dict, List, Optional
 from . import _paths
 from ._machine import Machine, free_bytes
 from ._read_apt_keys import vendor_entries
+from ._read_binaries import read_binaries
 
 # With NVIDIA's modules and firmware in it, an initramfs has been seen to grow by 132 MiB.
 INITRAMFS_GROWTH = 150 << 20
@@ -97,11 +98,14 @@ def _glob_purge(machine: Machine, installed: Dict[str, Any]) -> Optional[Dict[st
 def read_faults(machine: Machine, readings: Dict[str, Any]) -> Dict[str, Any]:
     default = _paths.DEFAULT_TOOLKIT
     is_there = os.path.lexists(machine.root + default)
+    toolkit_roots, cudnn_roots = ([one["path"] for one in readings[part]] for part in ("toolkits", "cudnn"))
+    torch_path, smi_answers = (readings["torch"] or {}).get("path"), (readings["smi"] or {}).get("rc") == 0
     return {
+        "binaries": read_binaries(machine, toolkit_roots, cudnn_roots, torch_path, smi_answers),
         "kernel_log": _kernel_log(machine) if readings["bus"] else [],
         "library_versions": _library_versions(machine, "libnvidia-ml"),
         "library_paths": _library_paths(machine),
-        "flattened_links": _flattened_links(machine, [toolkit["path"] for toolkit in readings["toolkits"]]),
+        "flattened_links": _flattened_links(machine, toolkit_roots),
         "boot_space": boot_space(machine),
         "vendor_entries": vendor_entries(machine),
         "glob_purge": _glob_purge(machine, readings["packages"]),

@@ -1,8 +1,9 @@
-"""Private: the stack's packages in rpm's database, and which of them have lost files."""
+"""Private: the stack's packages in rpm's database, and which of them have lost or corrupt files."""
 
 import re
-from typing import Any, Dict, List, Set
+from typing import Any, Dict, List, Set, Tuple
 
+from ._binaries import corrupt_binaries
 from ._machine import Machine
 from ._package_names import CUDNN_LIBRARY, OF_INTEREST, driver_set, natural, toolkit_series
 
@@ -29,12 +30,16 @@ def _damage(machine: Machine, parts: Dict[str, str]) -> List[Dict[str, Any]]:
     form = r"[%{=NAME}\t%{FILESTATES}\t%{FILEFLAGS}\t%{FILENAMES}\n]"
     listed = machine.run(["rpm", "--query", "--queryformat", form, *parts], 120).stdout if parts else ""
     rows = [row for row in re.findall(r"^(\S+)\t0\t(\d+)\t(.*)$", listed, re.M) if not int(row[1]) & OPTIONAL_FILE]
-    gone = set(machine.watch_all([path for _name, _flags, path in rows]))
-    lost: Dict[str, str] = {}
+    paths = [path for _name, _flags, path in rows]
+    faults = dict.fromkeys(machine.watch_all(paths), "file")
+    faults.update(dict.fromkeys(corrupt_binaries(machine, paths), "content"))
+    first: Dict[Tuple[str, str], str] = {}
     for name, _flags, path in rows:
-        if path in gone:
-            lost.setdefault(name, path)
-    return [{"package": name, "part": parts[name], "fault": "file", "detail": path} for name, path in lost.items()]
+        if path in faults:
+            first.setdefault((name, faults[path]), path)
+    return [
+        {"package": name, "part": parts[name], "fault": fault, "detail": path} for (name, fault), path in first.items()
+    ]
 
 
 def read_rpm_packages(machine: Machine) -> Dict[str, Any]:

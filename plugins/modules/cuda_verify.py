@@ -24,10 +24,15 @@ options:
     default: 600
   run:
     description:
-      - V(always), the default, runs every check, and also fails for one that did not run.
+      - V(always), the default, runs every check, also beside a job.
       - V(if_changed) returns the host's last results while they passed and nothing has changed, and keeps off cards
         that run a job. V(never) only returns those results.
     type: str
+  strict:
+    description: Whether O(run=always) also fails for a check that could not run, as on a card that a job fills.
+    type: bool
+    default: true
+    version_added: 0.3.0
   plan:
     description: A plan of M(gpulab.cuda.cuda_matrix), whose parts must all be there. By default, what is installed.
     type: dict
@@ -63,7 +68,9 @@ EXAMPLES = r"""
 
 RETURN = r"""
 checks:
-  description: Each check's C(id), C(level), C(status) (C(passed), C(failed) or C(not_run)), C(detail) and C(seconds).
+  description:
+    - Each check's C(id), C(level), C(status) (C(passed), C(failed) or C(not_run)), C(detail) and C(seconds).
+    - One that runs on each card or MIG instance also has C(cards), those on which it passed.
   returned: when the host could be observed
   type: list
   elements: dict
@@ -81,6 +88,7 @@ def main() -> None:
         argument_spec={
             **{name: {"type": "str"} for name in ("level", "run", "torch_path", "fingerprint")},
             **{name: {"type": "dict"} for name in ("plan", "facts", "catalog", "programs")},
+            "strict": {"type": "bool", "default": True},
             "assume_cards": {"type": "raw"},
             "user": {"type": "str", "default": "nobody"},
             "timeout": {"type": "float", "default": 600},

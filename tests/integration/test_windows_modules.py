@@ -143,6 +143,21 @@ def test_checks_fail_and_wait_for_what_is_broken(new_host, run, observe):
     }
 
 
+@pytest.mark.parametrize(("jobs", "status"), [([[77, "C", "python.exe"]], "not_run"), ([], "failed")])
+def test_a_job_that_fills_one_card_is_named_and_the_other_is_proved(new_host, run, observe, jobs, status):
+    host = new_host(driver="560.94")
+    host.machine.gpu_processes = jobs
+    facts = observe(host)
+    facts["gpus"] = [{**facts["gpus"][0], "address": f"0000:0{bus}:00.0", "uuid": f"GPU-{bus}"} for bus in (1, 2)]
+    full = '#!/bin/sh\n[ "$CUDA_VISIBLE_DEVICES" != GPU-1 ] || { echo it failed: out of memory; exit 1; }\n'
+    host.machine.write(rf"{SYSTEM}\WindowsPowerShell\v1.0\powershell.exe", full)
+    wanted = checks.draw_up(read_host(facts, [], SHIPPED), None, "device", SHIPPED)
+    results = {one["id"]: one for one in run(host, "win_cuda_verify", checks=wanted, programs={})["checks"]}
+    assert [results[name]["status"] for name in ("device_properties", "kernel_runs")] == [status, "not_run"]
+    assert results["kernel_runs"]["cards"] == ["0000:02:00.0"]
+    assert ("python.exe (pid 77)" in results["kernel_runs"]["detail"]) == bool(jobs)
+
+
 def _pwsh(*arguments, **settings):
     command = [powershell.PWSH, "-NoProfile", "-NonInteractive", *arguments]
     return subprocess.run(
@@ -156,13 +171,18 @@ def _pwsh(*arguments, **settings):
         ("Properties", "", "Second: compute capability 8.6, 6 multiprocessors, 24576 MiB"),
         ("Bandwidth", "copy", "data came back from the card changed"),
         ("Kernel", "", "First: 256 right numbers"),
+        ("Count 3", "a lost card", "CUDA sees 2 of the host's 3 card(s)"),
+        ("Load", "", "nvcuda loads"),
+        ("Load", "empty", "nvcuda does not load"),
     ],
 )
 def test_the_device_checks_against_a_stand_in_driver(tmp_path, question, fault, answer):
     powershell.set_up()
     library = ["gcc", "-shared", "-fPIC", "-o", tmp_path / "libnvcuda.so", CHECKOUT / "tests/support/libcuda.c"]
     subprocess.run(library, check=True)
-    done = _pwsh("-File", checks.PROGRAMS / "device.ps1", question, LD_LIBRARY_PATH=str(tmp_path), FAULT=fault)
+    if fault == "empty":
+        (tmp_path / "libnvcuda.so").write_bytes(b"")
+    done = _pwsh("-File", checks.PROGRAMS / "device.ps1", *question.split(), LD_LIBRARY_PATH=str(tmp_path), FAULT=fault)
     assert (done.returncode, answer in done.stdout + done.stderr) == (int(bool(fault)), True), done
 
 

@@ -112,6 +112,7 @@ def dress(name, upper, url):
         upper / "etc" / folder / "base.repo",
         f"[base]\nname=base\nbaseurl={archive}\nenabled=1\ngpgcheck=1\ngpgkey=file:///etc/lab-archive.asc\n",
     )
+    write(upper / "etc/ld.so.conf.d/lib64.conf", "/usr/lib64\n")
     write(upper / "etc/dnf/vars/releasever", "9\n")
     write(upper / "etc/dnf/plugins/versionlock.list", "")
     return (

@@ -31,6 +31,7 @@ MANAGED = (
     "alternatives",
     "packages",
     "damaged_packages",
+    "binaries",
     "components",
     "files",
     "shell_hooks",

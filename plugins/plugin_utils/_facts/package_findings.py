@@ -20,7 +20,9 @@ START_AFRESH = "Run purge.yml with cuda_purge_parts=driver, then site.yml."
 def _damage(readings: Facts) -> Iterator[Finding]:
     wording = {"state": "is {}", "file": "has lost {}", "dependency": "lacks the package {}"}
     for part in ("driver", "toolkit", "cudnn"):
-        faults = [fault for fault in readings["damaged_packages"] if fault["part"] == part]
+        faults = [
+            fault for fault in readings["damaged_packages"] if fault["part"] == part and fault["fault"] in wording
+        ]
         if faults:
             told = "; ".join(
                 f"{fault['package']} {wording[fault['fault']].format(fault['detail'])}" for fault in faults[:3]
@@ -33,6 +35,20 @@ def _damage(readings: Facts) -> Iterator[Finding]:
                 RUN_SITE,
                 f"{len(faults)} faults in all",
             )
+
+
+def corrupt_files(readings: Facts, part: str) -> list[str]:
+    faults = (fault for fault in readings["damaged_packages"] if (fault["part"], fault["fault"]) == (part, "content"))
+    return sorted({*readings["binaries"]["corrupt"][part], *(fault["detail"] for fault in faults)})
+
+
+def _corruption(facts: Facts, readings: Facts) -> Iterator[Finding]:
+    fix = "Run site.yml, which reinstalls a package. What came from an installer or a copy, install again that way."
+    for part in ("driver", "toolkit", "cudnn", "torch"):
+        # An image that was saved from a container has empty files where its host's driver was mounted.
+        if (paths := corrupt_files(readings, part)) and (part != "driver" or facts["driver"] or facts["jetson"]):
+            message = f"Cut short or overwritten: {listing(paths[:3])}."
+            yield Finding("file_corrupt", "error", part, message, fix, f"{len(paths)} file(s) are no whole ELF file")
 
 
 def _driver_packages(facts: Facts, readings: Facts) -> Iterator[Finding]:
@@ -119,6 +135,7 @@ def _aftermath(readings: Facts) -> Iterator[Finding]:
 
 def package_findings(facts: Facts, readings: Facts) -> Iterator[Finding]:
     yield from _damage(readings)
+    yield from _corruption(facts, readings)
     if facts["gpus"] or facts["wsl"]:
         yield from _driver_packages(facts, readings)
         yield from _sources(readings)

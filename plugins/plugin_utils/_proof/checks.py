@@ -17,6 +17,8 @@ from .._steps.reboot import tell_busy
 from .._version import version
 from .check import Check, Facts, arch_flag, failed_check, new_check
 from .container_checks import container_checks
+from .devices import is_partitioned, on_each_device, usable_cards
+from .file_checks import driver_library_checks, file_checks, unread_toolkit_checks
 from .library_checks import cudnn_check, more_library_checks, torch_checks
 
 LEVELS = ("device", "install", "none")
@@ -33,12 +35,20 @@ def programs() -> dict[str, str]:
 
 
 def _driver_checks(host: Host, wanted: Facts, has_toolkit: bool) -> Iterator[Check]:
-    if wanted["driver"] and not (host.wsl or host.embedded):
+    gpus = usable_cards(host.facts)
+    # A system container has the libraries, and its host has the module.
+    is_guest = (
+        host.driver and not host.driver.details["source"] and not host.facts["managed"]["kernels"][0]["installed"]
+    )
+    if wanted["driver"] and not (host.wsl or host.embedded or is_guest):
         expected = host.driver.version.text if host.driver else wanted["driver"]["branch"]
         yield new_check("kernel_module", "install", [HOST_PYTHON, "kernel_module.py", expected])
+    yield from driver_library_checks(host)
     if not host.embedded:
-        addresses = [gpu["address"] for gpu in host.facts["gpus"] if gpu["usable"] and gpu["address"]]
+        addresses = [gpu["address"] for gpu in gpus if gpu["address"]]
         yield new_check("driver_sees_cards", "device", [HOST_PYTHON, "driver_cards.py", *addresses])
+    if len(gpus) > 1 and not any(map(is_partitioned, gpus)):
+        yield new_check("cuda_sees_cards", "device", [HOST_PYTHON, "device.py", "count", str(len(gpus))])
     yield new_check("device_properties", "device", [HOST_PYTHON, "device.py", "properties"])
     yield new_check("copy_bandwidth", "device", [HOST_PYTHON, "device.py", "bandwidth"], needs=["device_properties"])
     if not has_toolkit:
@@ -75,12 +85,14 @@ def draw_up(host: Host, plan: Facts | None, level: str, catalog: Catalog) -> lis
     facts = host.facts
     if plan is None:
         toolkits = sorted(facts["toolkits"], key=lambda toolkit: not toolkit["default"])
-        plan = {**facts, "toolkits": toolkits, "driver": facts["driver"] and {"branch": facts["driver"]["version"]}}
+        driver = facts["driver"] and {"branch": facts["driver"]["version"]}
+        plan = {**facts, "toolkits": toolkits, "driver": driver, "every_nvcc": True}
     series = [toolkit["series"] for toolkit in plan["toolkits"]]
     default = _installed(plan["toolkits"][0], facts) if series else None
     checks = list(_driver_checks(host, plan, bool(series) and (not default or bool(default["nvcc"]))))
     for place, one in enumerate(plan["toolkits"]):
         checks += _toolkit_checks(one, f"_{one['series']}" if place else "", host, catalog)
+    checks += unread_toolkit_checks(facts) if plan.get("every_nvcc") else ()
     if plan["cudnn"]:
         checks.append(cudnn_check(next(iter(series), None), facts))
     if default and default["nvcc"] and facts["managed"]["files"][_paths.PROFILE]:
@@ -92,6 +104,7 @@ def draw_up(host: Host, plan: Facts | None, level: str, catalog: Catalog) -> lis
         checks += torch_checks(host, catalog)
     checks += more_library_checks(plan, host, catalog)
     checks += container_checks(plan["container_toolkit"], facts) if plan.get("container_toolkit") else ()
+    checks = on_each_device([*checks, *file_checks(plan, host)], facts)
     levels = {"device": ("install", "device"), "install": ("install",), "none": ()}[level]
     return [check for wanted in levels for check in checks if check["level"] == wanted]
 

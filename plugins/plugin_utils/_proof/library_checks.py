@@ -13,16 +13,25 @@ from .._version import Version, cuda_of_variant, version
 from .check import Check, Facts, arch_flag, failed_check, new_check
 
 
-def cudnn_check(series: str | None, facts: Facts, suffix: str = "") -> Check:
-    name = f"cudnn{suffix}"
-    toolkit = next((one for one in facts["toolkits"] if one["series"] == series), None)
+def _toolkit(series: str | None, facts: Facts) -> Facts | None:
+    return next((one for one in facts["toolkits"] if one["series"] == series), None)
+
+
+def cudnn_for(series: str | None, facts: Facts) -> Facts | None:
+    """The toolkit's own, else the system's."""
+    toolkit = _toolkit(series, facts)
     places = (toolkit["path"], "/usr") if toolkit else ("/usr",)
-    cudnn = next((cudnn for place in places for cudnn in facts["cudnn"] if cudnn["path"] == place), None)
+    return next((cudnn for place in places for cudnn in facts["cudnn"] if cudnn["path"] == place), None)
+
+
+def cudnn_check(series: str | None, facts: Facts, suffix: str = "") -> Check:
+    name, toolkit, cudnn = f"cudnn{suffix}", _toolkit(series, facts), cudnn_for(series, facts)
     if cudnn is None and toolkit:
         return failed_check(name, f"CUDA {series} has no cuDNN")
     if cudnn is None:
         return new_check(name, "install", verdict={"status": "not_run", "detail": "there is no toolkit to look in"})
-    if not (toolkit and toolkit["nvcc"]):
+    is_for_building = cudnn["managed"] or cudnn["path"] in facts["managed"]["binaries"]["cudnn_with_headers"]
+    if not (toolkit and toolkit["nvcc"] and is_for_building):
         return new_check(name, "install", [HOST_PYTHON, "cudnn_loads.py", cudnn["path"], cudnn["version"]])
     root = toolkit["path"]
     flags = [f"-I{root}/include", f"-L{root}/lib64", "-Xlinker", "--disable-new-dtags"]

@@ -13,6 +13,7 @@ from .sources import nvidia_repository, uses_apt
 from .work import lacking, managed
 
 Transaction = dict[str, Any]
+FAULTS_OF_FILES = ("file", "content")
 
 
 class Compiler(NamedTuple):
@@ -58,8 +59,8 @@ def source_options(source: str | None, host: Host, settings: Settings) -> Transa
 def mending(host: Host, part: str) -> Transaction:
     faults = [fault for fault in managed(host)["damaged_packages"] if fault["part"] == part]
     return {
-        "reinstall": [fault["package"] for fault in faults if fault["fault"] == "file"],
-        "mend": any(fault["fault"] != "file" for fault in faults),
+        "reinstall": sorted({fault["package"] for fault in faults if fault["fault"] in FAULTS_OF_FILES}),
+        "mend": any(fault["fault"] not in FAULTS_OF_FILES for fault in faults),
     }
 
 

@@ -9,15 +9,18 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ...module_utils._checks import NO_ROOM
 from .._catalog.tables import Catalog
 from .._errors import listing
 from .._proof import checks as linux
 from .._proof.check import Check, Facts, arch_flag, failed_check, new_check
+from .._proof.devices import on_each_device, usable_cards
 from .._proof.library_checks import usable_flags
 from .._solver.candidates import Situation
 from .._solver.host import Host
 from .._solver.rules import target_for
 from .._solver.wishes import read_wishes
+from .._steps.reboot import tell_busy
 from .._version import cuda_of_variant, version
 from .compiler import installed_msvc
 from .machine import details, folder
@@ -42,13 +45,17 @@ def _not_run(name: str, reason: str) -> Check:
 
 
 def _driver_checks(host: Host, wanted: Facts, has_toolkit: bool) -> Iterator[Check]:
-    system = folder(host, "system")
+    system, gpus = folder(host, "system"), usable_cards(host.facts)
+    ask = [rf"{system}\WindowsPowerShell\v1.0\powershell.exe", "-NoProfile", "-ExecutionPolicy", "Bypass"]
+    ask += ["-File", "device.ps1"]
     if wanted["driver"] and host.driver:
         success = f"Windows has the kernel driver nvlddmkm, of driver {host.driver.version}"
-        yield new_check("kernel_module", "install", [rf"{system}\sc.exe", "qc", "nvlddmkm"], success=success)
+        # Windows puts the driver's libraries in place when it starts a card.
+        load = [[*ask, "Load"]] if host.driver.details.get("loaded_version") else []
+        yield new_check("kernel_module", "install", [rf"{system}\sc.exe", "qc", "nvlddmkm"], *load, success=success)
     elif wanted["driver"]:
         yield failed_check("kernel_module", "no NVIDIA driver is installed")
-    addresses = [gpu["address"] for gpu in host.facts["gpus"] if gpu["usable"] and gpu["address"]]
+    addresses = [gpu["address"] for gpu in gpus if gpu["address"]]
     yield new_check(
         "driver_sees_cards",
         "device",
@@ -56,8 +63,8 @@ def _driver_checks(host: Host, wanted: Facts, has_toolkit: bool) -> Iterator[Che
         expect=[_expect(re.escape(one), f"the driver does not see the card at {one}") for one in addresses],
         success=f"the driver sees {len(addresses)} card(s)",
     )
-    ask = [rf"{system}\WindowsPowerShell\v1.0\powershell.exe", "-NoProfile", "-ExecutionPolicy", "Bypass"]
-    ask += ["-File", "device.ps1"]
+    if len(gpus) > 1:
+        yield new_check("cuda_sees_cards", "device", [*ask, "Count", str(len(gpus))])
     yield new_check("device_properties", "device", [*ask, "Properties"])
     yield new_check("copy_bandwidth", "device", [*ask, "Bandwidth"], needs=["device_properties"])
     if not has_toolkit:
@@ -157,6 +164,12 @@ def _torch_checks(host: Host, catalog: Catalog) -> Iterator[Check]:
     yield new_check("torch_training", "device", [*python, "torch_training.py"], needs=["torch"], **activated)
 
 
+def _beside_jobs(checks: list[Check], facts: Facts) -> list[Check]:
+    jobs = [use for use in facts["busy"] if use["kind"] == "gpu_job"]
+    excuse = {"beside_jobs": {"pattern": NO_ROOM, "reason": f"a job leaves no room on the card: {tell_busy(jobs)}"}}
+    return [{**check, **excuse} if jobs and check["level"] == "device" else check for check in checks]
+
+
 def draw_up(host: Host, plan: Facts | None, level: str, catalog: Catalog) -> list[Check]:
     """Without a plan, whatever is installed is checked. Checks of level `install` come first."""
     facts = host.facts
@@ -182,6 +195,7 @@ def draw_up(host: Host, plan: Facts | None, level: str, catalog: Catalog) -> lis
         checks.append(_logon_check(default, host))
     if plan["torch"]:
         checks += _torch_checks(host, catalog)
+    checks = _beside_jobs(on_each_device(checks, facts), facts)
     levels = {"device": ("install", "device"), "install": ("install",), "none": ()}[level]
     return [check for wanted in levels for check in checks if check["level"] == wanted]
 
@@ -189,5 +203,6 @@ def draw_up(host: Host, plan: Facts | None, level: str, catalog: Catalog) -> lis
 def fingerprint(facts: Facts, checks: Sequence[Check], user: str) -> str:
     """Changes with the boot, the cards, the findings, the variables, the checks, and any file of the stack."""
     stack = {key: facts[key] for key in ("boot_id", "gpus", "driver", "toolkits", "cudnn", "torch", "findings")}
-    content = [stack, facts["managed"]["stamp"], facts["managed"]["variables"], checks, user, programs()]
+    lasting = [{key: value for key, value in check.items() if key != "beside_jobs"} for check in checks]
+    content = [stack, facts["managed"]["stamp"], facts["managed"]["variables"], lasting, user, programs()]
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

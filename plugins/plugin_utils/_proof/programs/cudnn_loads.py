@@ -1,4 +1,4 @@
-"""Checks that the cuDNN under a root loads and is of the given version, where there is no nvcc to link with."""
+"""Checks that the cuDNN under a root loads and is of the given version, with no nvcc or no headers to use."""
 
 import ctypes
 import glob

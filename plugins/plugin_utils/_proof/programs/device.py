@@ -1,4 +1,4 @@
-"""Asks each card for its properties, times copies, or runs a kernel, through the driver alone: no toolkit is needed."""
+"""Counts the cards, asks for their properties, times copies, or runs a kernel, through the driver alone."""
 
 import ctypes
 import sys
@@ -99,6 +99,13 @@ def kernel(driver: Driver, _device: c_int) -> str:
     return f"{THREADS} right numbers"
 
 
+def count_cards(listed: int) -> None:
+    count = Driver().get(c_int, "cuDeviceGetCount").value
+    if count < listed:
+        sys.exit(f"CUDA sees {count} of the host's {listed} card(s)")
+    print(f"CUDA sees {count} card(s)")
+
+
 def main(question: str) -> None:
     questions: Dict[str, Callable[[Driver, c_int], str]] = {
         "properties": properties,
@@ -113,10 +120,17 @@ def main(question: str) -> None:
         device = driver.get(c_int, "cuDeviceGet", ordinal)
         name = ctypes.create_string_buffer(256)
         driver.call("cuDeviceGetName", name, len(name), device)
-        driver.call("cuCtxSetCurrent", driver.get(c_void_p, "cuDevicePrimaryCtxRetain", device))
+        # Properties need no context, for which a card with a job on it may have no room.
+        needs_context = question != "properties"
+        if needs_context:
+            driver.call("cuCtxSetCurrent", driver.get(c_void_p, "cuDevicePrimaryCtxRetain", device))
         print(f"{name.value.decode()}: {questions[question](driver, device)}")
-        driver.call("cuDevicePrimaryCtxRelease", device)
+        if needs_context:
+            driver.call("cuDevicePrimaryCtxRelease", device)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    if sys.argv[1] == "count":
+        count_cards(int(sys.argv[2]))
+    else:
+        main(sys.argv[1])

@@ -133,6 +133,23 @@ public static class Cards
         return Threads + " right numbers";
     }
 
+    public static string Load()
+    {
+        IntPtr text;
+        try { cuGetErrorString(0, out text); }
+        catch (Exception error) { throw new Exception(Driver + " does not load: " + error.Message); }
+        return Driver + " loads";
+    }
+
+    public static string Count(int listed)
+    {
+        int count;
+        Check(cuInit(0), "starting CUDA");
+        Check(cuDeviceGetCount(out count), "counting the cards");
+        if (count < listed) throw new Exception("CUDA sees " + count + " of the host's " + listed + " card(s)");
+        return "CUDA sees " + count + " card(s)";
+    }
+
     public static string[] Ask(string question)
     {
         int count;
@@ -147,9 +164,14 @@ public static class Cards
             StringBuilder name = new StringBuilder(256);
             Check(cuDeviceGet(out device, ordinal), "selecting a card");
             Check(cuDeviceGetName(name, name.Capacity, device), "asking for the name");
+            if (question == "Properties")
+            {
+                answers[ordinal] = name + ": " + Properties(device);
+                continue;
+            }
             Check(cuDevicePrimaryCtxRetain(out context, device), "opening the card");
             Check(cuCtxSetCurrent(context), "opening the card");
-            string answer = question == "Properties" ? Properties(device) : question == "Bandwidth" ? Bandwidth() : Kernel();
+            string answer = question == "Bandwidth" ? Bandwidth() : Kernel();
             answers[ordinal] = name + ": " + answer;
             Check(cuDevicePrimaryCtxRelease(device), "releasing the card");
         }
