@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import os
+import re
 import urllib.parse
 from typing import Any, Mapping, Optional
 
@@ -13,6 +14,7 @@ from ._route import TRUST
 # The cache answers for this name itself: see _squid_files.py.
 PROBE = "http://cache.gpulab.invalid/"
 PROBE_SECONDS = 10
+CLIENT_SHAPE = {"url": re.compile(r"http://[\w.:\[\]-]+"), "certificate": str}
 
 
 def cache_trouble(url: str, refusal_will_do: bool = False) -> Optional[str]:

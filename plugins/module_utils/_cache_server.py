@@ -11,11 +11,12 @@ from typing import Any, Dict, Iterator, Optional
 
 from . import _squid_files as files
 from ._accounts import find_user
-from ._cache_client import cache_trouble
+from ._cache_client import CLIENT_SHAPE, cache_trouble
 from ._errors import HostError
 from ._machine import Machine, free_bytes, require_trusted, write_atomically
 from ._python_tools import must_run
 from ._read_system import package_manager
+from ._shape import Misshapen, read_stored
 from ._squid_files import Settings, Squid
 from ._transaction import apply_transaction
 
@@ -82,9 +83,17 @@ def _make_authority() -> None:
         os.replace(folder + "/pem", files.CERTIFICATE)
 
 
+def _stored_client(machine: Machine) -> Dict[str, Any]:
+    """All of it can be worked out again, so one that cannot be read is written anew."""
+    try:
+        return read_stored(machine, files.CLIENT, {**CLIENT_SHAPE, "asked": list, "megabytes": int}) or {}
+    except Misshapen:
+        return {}
+
+
 def _megabytes(machine: Machine, settings: Settings) -> int:
     """Squid stops when its disk is full. The size that was settled stays, since the cache itself takes the room."""
-    client = machine.json(files.CLIENT) or {}
+    client = _stored_client(machine)
     if client.get("asked") == [settings["folder"], settings["megabytes"]]:
         return int(client["megabytes"])
     used = machine.run(["du", "-sm", settings["folder"]], None).stdout.split()
@@ -131,7 +140,7 @@ def set_up_cache(machine: Machine, settings: Settings, check_mode: bool) -> Dict
     is_same = (machine.read(files.SETTINGS), machine.read(files.UNIT)) == (text, unit)
     needs_start = not (found and has_authority and is_up and is_same and machine.exists(settings["folder"]))
     if check_mode:
-        return {"changed": needs_start or (machine.json(files.CLIENT) or {}).get("url") != settings["url"]}
+        return {"changed": needs_start or _stored_client(machine).get("url") != settings["url"]}
     if needs_start:
         for folder in (files.FOLDER, settings["folder"]):
             os.makedirs(folder, exist_ok=True)

@@ -117,7 +117,10 @@ class Conda:
             arguments = ("create", "--dry-run", "--json", *self._asking(channels, specs))
             solved = self._run(f"find {' '.join(specs)}", folder + "/environment", *arguments, cuda=cuda)
             for package in json.loads(solved)["actions"]["LINK"]:
-                download([package["url"]], package.get("sha256") and f"sha256:{package['sha256']}", folder)
+                checksum = package.get("sha256") and f"sha256:{package['sha256']}"
+                download(
+                    [package["url"]], checksum, folder, "The channel's index and its file differ: mend the mirror."
+                )
                 lines.append(f"file://{_paths.BUNDLE}/{name_in_bundle([package['url']])}")
         write_atomically(f"{gathered(conda_folder(channels, specs))}/explicit.txt", "\n".join([*lines, ""]))
 

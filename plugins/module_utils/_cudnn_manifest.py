@@ -6,13 +6,33 @@ import zlib
 from typing import Any, List, Mapping, Optional
 
 from ._machine import Machine, open_regular
+from ._shape import INSIDE, Document, LaterFormat, Misshapen, read_stored, require_shape
 
-FORMAT = 1
 STORE = ".gpulab-cudnn"
 MANIFEST = STORE + "/manifest.json"
 STAGING = STORE + "-new"
 # While this is there the store is being made or removed, and claims nothing.
 VOID_STORE = STAGING + "/void-store"
+SHAPE = {"complete": bool, "version": (str, None), "files": {INSIDE: dict}, "displaced": [INSIDE], "created": [INSIDE]}
+WHEN_COMPLETE = {
+    "version": str,
+    "source": str,
+    "cuda": (str, None),
+    "archive": {"sha256": str},
+    "files": {str: ({"link": str}, {"size": int, "mtime?": int, "crc32?": int})},
+}
+
+
+def read_manifest(machine: Machine, root: str) -> Optional[Document]:
+    """A damaged one counts as lost, and the next merge writes it anew. One of a later release raises LaterFormat."""
+    path = f"{root}/{MANIFEST}"
+    try:
+        manifest = read_stored(machine, path, SHAPE)
+        return require_shape(manifest, WHEN_COMPLETE, path) if manifest and manifest["complete"] else manifest
+    except LaterFormat:
+        raise
+    except Misshapen:
+        return None
 
 
 def header_version(text: str) -> Optional[str]:
@@ -40,7 +60,7 @@ def _is_as_recorded(machine: Machine, path: str, entry: Mapping[str, Any]) -> bo
         return bool(machine.link(path) == entry["link"])
     if not (stat.S_ISREG(status.st_mode) and status.st_mode & stat.S_IROTH and status.st_size == entry["size"]):
         return False
-    return entry.get("mtime") in (None, int(status.st_mtime)) or _crc32(machine.root + path) == entry["crc32"]
+    return entry.get("mtime") in (None, int(status.st_mtime)) or _crc32(machine.root + path) == entry.get("crc32")
 
 
 def damaged_files(machine: Machine, root: str, manifest: Mapping[str, Any]) -> List[str]:

@@ -10,11 +10,12 @@ import posixpath
 import re
 from typing import Any, Dict, List, Mapping, Optional
 
-from ._cudnn_manifest import FORMAT, STAGING
+from ._cudnn_manifest import STAGING
 from ._cudnn_toolkit import DISPLACED, LOCK, Manifest, Toolkit
 from ._cudnn_unpack import Unpacked, refuse_full_disk
 from ._errors import HostError
 from ._machine import file_digest
+from ._shape import FORMAT
 
 
 def _check_checksum(src: str, checksum: str) -> None:

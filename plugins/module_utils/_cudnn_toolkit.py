@@ -11,11 +11,12 @@ from typing import Any, Dict, Iterator, List, Optional
 
 from . import _paths
 from ._cudnn_archive import place_of
-from ._cudnn_manifest import FORMAT, MANIFEST, STAGING, STORE, VOID_STORE, damaged_files
+from ._cudnn_manifest import MANIFEST, STAGING, STORE, VOID_STORE, damaged_files, read_manifest
 from ._errors import HostError
 from ._machine import Machine, require_trusted, write_atomically
 from ._process import run_program
 from ._read_exposures import loader_exposures, loader_folders
+from ._shape import FORMAT
 
 Manifest = Dict[str, Any]
 
@@ -74,13 +75,12 @@ class Toolkit:
         """Where the store has lost its manifest, the cuDNN beside it is still ours."""
         if self.has(VOID_STORE):
             return None
-        manifest = self._machine.json(self.path(MANIFEST))
-        if manifest and manifest.get("format") != FORMAT:
-            raise HostError(
-                f"{self.path(MANIFEST)} was written by a later release of gpulab.cuda. Upgrade the collection."
-            )
-        if manifest or not self.has(STORE):
-            return manifest
+        manifest = read_manifest(self._machine, self.root)
+        if manifest:
+            # Whatever the store holds is someone's, listed or not.
+            return {**manifest, "displaced": sorted({*manifest["displaced"], *self.cudnn_files(DISPLACED)})}
+        if not self.has(STORE):
+            return None
         files: Dict[str, Any] = {name: {} for name in self.cudnn_files()}
         lost: Manifest = {"format": FORMAT, "complete": False, "version": None, "created": []}
         return {**lost, "files": files, "displaced": self.cudnn_files(DISPLACED)}

@@ -23,6 +23,7 @@ ATTEMPTS = 4
 PAUSE_SECONDS = 2.0
 TIMEOUT_SECONDS = 60
 MAX_KEY_BYTES = 1 << 20
+REPLACED = "Check the mirror; if the vendor has replaced the file, give its checksum in gpu_checksums."
 
 
 class NotThere(HostError):
@@ -87,26 +88,27 @@ def _fetch_first(urls: Sequence[str], partial: str) -> str:
     return urls[-1]
 
 
-def download(urls: Sequence[str], checksum: Optional[str], folder: str = _paths.DOWNLOADS) -> str:
+def download(
+    urls: Sequence[str], checksum: Optional[str], folder: str = _paths.DOWNLOADS, advice: str = REPLACED
+) -> str:
     """From the first URL that has the file."""
     path = os.path.join(folder, _file_name(urls[0]))
     if not (os.path.exists(path) and _matches(path, checksum)):
-        _download(urls, checksum, path)
+        _download(urls, checksum, path, advice)
     kept = gathered(name_in_bundle(urls))
     if kept and not urls[0].startswith("file:"):
         link_or_copy(path, kept)
     return path
 
 
-def _download(urls: Sequence[str], checksum: Optional[str], path: str) -> None:
+def _download(urls: Sequence[str], checksum: Optional[str], path: str, advice: str) -> None:
     os.makedirs(os.path.dirname(path), exist_ok=True)
     partial = f"{path}.{os.getpid()}.partial"
     try:
         url = _fetch_first(urls, partial)
         if not _matches(partial, checksum):
             raise HostError(
-                f"{without_logins(url)} does not have the checksum {checksum}, so it was not used. "
-                "Check the mirror; if the vendor has replaced the file, give its checksum in gpu_checksums."
+                f"{without_logins(url)} does not have the checksum {checksum}, so it was not used. {advice}"
             )
         os.replace(partial, path)
     finally:

@@ -1,12 +1,14 @@
 """Private: raw readings of the cuDNN in each toolkit, and of the system's."""
 
+import contextlib
 import glob
 import re
 from typing import Any, Dict, List, Mapping, Optional
 
 from . import _paths
-from ._cudnn_manifest import MANIFEST, STORE, VOID_STORE, damaged_files, header_version
+from ._cudnn_manifest import MANIFEST, STORE, VOID_STORE, damaged_files, header_version, read_manifest
 from ._machine import Machine
+from ._shape import LaterFormat
 
 HEADERS = ("include/cudnn_version.h", "include/cudnn.h", "include/*-linux-gnu/cudnn_version*.h", "include/cudnn_v*.h")
 LIBRARIES = ("lib64", "lib", "lib/*-linux-gnu")
@@ -14,7 +16,10 @@ LIBRARIES = ("lib64", "lib", "lib/*-linux-gnu")
 
 def _cudnn(machine: Machine, root: str, is_exposed: bool) -> Optional[Dict[str, Any]]:
     """A manifest that another account may have written is not believed."""
-    manifest = None if is_exposed else machine.json(f"{root}/{MANIFEST}")
+    manifest = None
+    # The repair that then follows refuses, and says why.
+    with contextlib.suppress(LaterFormat):
+        manifest = None if is_exposed else read_manifest(machine, root)
     if manifest and manifest.get("version"):
         damaged = damaged_files(machine, root, manifest)
         return {

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
-from typing import Any, Callable, Dict, Mapping, Optional, Sequence
+from typing import Any, Callable, Dict, List, Mapping, Optional, Sequence
 
 from . import _paths
 from ._conda import provide_python
@@ -18,6 +18,7 @@ from ._machine import Machine, write_atomically
 from ._process import SYSTEM_PATH, environment_for_root
 from ._relay import relayed
 from ._route import past_the_cache, site_logins
+from ._shape import Misshapen, read_stored
 from ._torch_edits import apply_edits
 from ._torch_installers import FromIndex
 from ._torch_probe import probe
@@ -41,12 +42,21 @@ def write_log(line: str) -> None:
     sys.stdout.flush()
 
 
+def _steps_done(path: str) -> List[str]:
+    try:
+        state = read_stored(Machine(), path, {"done": [str]})
+    except Misshapen as error:
+        write_log(f"{error} The build starts over.")
+        return []
+    return state["done"] if state else []
+
+
 class Build:
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
         self._folder = f"{WORK}/{recipe['key']}"
         self._venv = self._folder + "/venv"
-        self._done = list((Machine().json(self._folder + "/state.json") or {}).get("done", ()))
+        self._done = _steps_done(self._folder + "/state.json")
         self._settings: Dict[str, str] = {}
 
     def _step(self, name: str, work: Callable[[], None]) -> None:

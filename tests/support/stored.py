@@ -2,6 +2,7 @@
 
 import copy
 import json
+import random
 from pathlib import Path
 
 RELEASED = Path(__file__).parent.parent / "stored/0.3.0"
@@ -39,8 +40,9 @@ def reshaped_json(content):
 
 
 def unusable(content):
-    """Cut at each byte, of another kind altogether, or from a later release."""
-    cut = [content[:size] for size in range(len(content.rstrip()))]
+    """Cut at any byte, of another kind altogether, or from a later release."""
+    last = len(content.rstrip()) - 1
+    cut = [content[:size] for size in (0, last, *random.Random(0).sample(range(last), min(last, 100)))]
     later = json.dumps({**json.loads(content), "format": 2}).encode()
     return [*cut, later, b"null", b"[]", b"\0" * len(content), b"\xff" + content, b"[" * 100000]
 

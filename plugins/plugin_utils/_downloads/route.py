@@ -9,7 +9,10 @@ from typing import Any
 from ansible.utils.display import Display
 
 from ...module_utils import _paths
+from ...module_utils._cache_client import CLIENT_SHAPE
 from ...module_utils._route import CACHE, LOGINS
+from ...module_utils._shape import Misshapen, parse_json
+from ...module_utils._squid_files import CLIENT
 from .._action import Action, Result, Variables, plain_data
 from .._errors import InputError
 from .._report.text import printable
@@ -57,8 +60,10 @@ class RouteAction(Action):
         if not name:
             return {}
         try:
-            cache = json.loads(base64.b64decode(answer["content"]))
-        except (KeyError, ValueError):
+            cache = parse_json(base64.b64decode(answer["content"]), CLIENT_SHAPE, CLIENT)
+        except Misshapen as error:
+            trouble = f"{error} Write it anew with cache.yml."
+        except KeyError:
             advice = "Check gpu_cache." if answer.get("unreachable") else "Set it up with cache.yml."
             trouble = f"{' '.join(str(answer.get('msg', 'It gave no address')).split()).rstrip('.')}. {advice}"
         else:
