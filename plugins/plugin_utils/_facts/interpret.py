@@ -40,6 +40,7 @@ MANAGED = (
     "services",
     "module_folders",
     "repository_files",
+    "exposed_logins",
     "vendor_keyrings",
     "installer_keyrings",
     "default_link",
