@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...module_utils import _paths
 from ...module_utils._checks import HOST_PYTHON
+from ...module_utils._shape import FORMAT, fault_of
 from .._catalog.tables import Catalog
 from .._errors import listing
 from .._solver.host import Host
@@ -28,6 +29,7 @@ nvcc=$(command -v nvcc)
 [ "$CUDA_HOME" = "$1" ] && [ "$nvcc" = "$1/bin/nvcc" ] && nvcc --version >/dev/null && exit 0
 echo "a login shell has CUDA_HOME=$CUDA_HOME and the nvcc ${nvcc:-of no toolkit}, not those of $1"; exit 1
 """
+RESULT_SHAPE = {"id": str, "level": {"install", "device"}, "status": {"passed", "failed", "not_run"}, "detail": str}
 
 
 def programs() -> dict[str, str]:
@@ -132,7 +134,8 @@ def fingerprint(facts: Facts, checks: Sequence[Check], user: str) -> str:
 def last_proof(facts: Facts, expected: str) -> list[Check]:
     """The host's last results, if nothing has changed since."""
     proof = facts["managed"]["proof"]
-    return list(proof["checks"]) if isinstance(proof, Mapping) and proof.get("fingerprint") == expected else []
+    is_usable = not fault_of(proof, {"format?": {FORMAT}, "fingerprint": {expected}, "checks": [RESULT_SHAPE]})
+    return list(proof["checks"]) if is_usable else []
 
 
 def could_say_more(results: Sequence[Check], cards_must_wait: bool) -> bool:
