@@ -76,7 +76,7 @@ def _failure(check: Check, device: Device, program: str, outcome: Outcome, runne
     if jobs:
         return Verdict("not_run", f"a job leaves no room on the card: {jobs}. CUDA says: {complaint}")
     lacking = [] if runner.user.pw_name == DEFAULT_USER else tell_lacking_groups(runner.machine, runner.user)
-    return Verdict("failed", "\n".join([detail, *lacking]))
+    return Verdict("not_run", "; ".join(lacking)) if lacking else Verdict("failed", detail)
 
 
 def _run_check(check: Check, device: Device, runner: Runner) -> Verdict:

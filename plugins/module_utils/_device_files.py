@@ -8,6 +8,7 @@ import stat
 from typing import Dict, List, Optional
 
 from ._machine import Machine
+from ._process import run_program
 from ._read_busy import read_busy
 
 DEVICE_FILES = ("/dev/nvidiactl", "/dev/nvidia[0-9]*", "/dev/nvidia-uvm", "/dev/dxg")
@@ -37,11 +38,12 @@ def _group_name(gid: int) -> str:
 
 
 def tell_lacking_groups(machine: Machine, user: pwd.struct_passwd) -> List[str]:
+    """An ACL may let a user in without the group, as it does for whoever sits at a desktop."""
     own = os.getgrouplist(user.pw_name, user.pw_gid)
     return [
-        f"{user.pw_name} is not in the group {_group_name(gid)}, which {path} belongs to."
+        f"{user.pw_name} is not in the group {_group_name(gid)}, which {path} belongs to"
         for gid, path in device_groups(machine).items()
-        if gid not in own
+        if gid not in own and run_program(["test", "-w", machine.root + path], user=user).rc != 0
     ]
 
 

@@ -80,6 +80,9 @@ options:
   installable_only:
     description: Whether to choose only what the collection's roles can install.
     type: raw
+  as_found:
+    description: Private. The host is only judged, so a system that the roles do not install on is no conflict.
+    type: bool
   roles:
     description: The roles that will run. The parts of the others are kept. By default all.
     type: raw

@@ -159,8 +159,8 @@ def test_a_named_user_gets_no_group_and_is_told_which_it_lacks(host):
     add_device_file(host, "/dev/nvidiactl", "video")
     check = {"id": "opens", "level": "device", "commands": [["sh", "-c", "id -Gn | grep -w video"]]}
     result = run(host, [check], "daemon")["opens"]
-    assert result["status"] == "failed"
-    assert "daemon is not in the group video, which /dev/nvidiactl belongs to." in result["detail"]
+    assert result["status"] == "not_run"
+    assert result["detail"] == "daemon is not in the group video, which /dev/nvidiactl belongs to"
 
 
 @as_root
