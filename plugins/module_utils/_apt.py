@@ -1,5 +1,6 @@
 """Private: apt and dpkg, as a package manager for the transactions."""
 
+import contextlib
 import functools
 import os
 import re
@@ -13,6 +14,7 @@ from ._apt_sources import components_drop_in
 from ._apt_stores import adopt_vendor_lists, download_aside, keep_sources
 from ._dpkg import PRESENT, Database, stanzas
 from ._errors import HostError
+from ._guard import install_helper
 from ._machine import require_space, write_atomically
 from ._manager import Change, Manager, Repository, Request
 from ._process import Outcome
@@ -53,6 +55,19 @@ def _placeholder(name: str, provides: Sequence[str]) -> str:
 
 def _installed(placeholder: Mapping[str, Any]) -> str:
     return _placeholder(**placeholder) + "Status: install ok installed\n"
+
+
+def _advice(outcome: Outcome) -> str:
+    for_a_kernel, upgrade = r"(linux-(?:headers|modules-nvidia)-[^\s']+)", "upgrade the kernel, reboot, and run again"
+    gone = re.search(rf"(?:Unable to locate package|Package ')\s*{for_a_kernel}", outcome.stderr)
+    if gone:
+        return f"\nThe archive has no {gone.group(1)}: {upgrade}."
+    outdated = re.search(rf"{for_a_kernel} : Depends: nvidia-kernel-common", outcome.stdout)
+    if outdated:
+        return f"\n{outdated.group(1)} is built for another version of the driver: {upgrade}."
+    if re.search("Unable to locate|no installation candidate", outcome.stderr):
+        return "\nThe host's apt sources need a mirror of the distribution with all its components."
+    return ""
 
 
 class Apt(Manager):
@@ -220,11 +235,9 @@ class Apt(Manager):
         words = self._words(request)
         outcome = self._apt_get("--simulate", "--allow-downgrades", *words)
         if outcome.rc != 0:
-            gone = re.search(r"(?:Unable to locate package|Package ')\s*(linux-headers-[^\s']+)", outcome.stderr)
-            advice = f"\nThe archive has no {gone.group(1)}: upgrade the kernel, reboot, and run again." if gone else ""
-            if not gone and re.search("Unable to locate|no installation candidate", outcome.stderr):
-                advice = "\nThe host's apt sources need a mirror of the distribution with all its components."
-            raise HostError(f"apt cannot {' '.join(words)}. No package was changed.\n{outcome.tail()}{advice}")
+            raise HostError(
+                f"apt cannot {' '.join(words)}. No package was changed.\n{outcome.tail()}{_advice(outcome)}"
+            )
         return parse_simulation(outcome.stdout)
 
     def require_room(self, changes: Sequence[Change]) -> None:
@@ -292,7 +305,8 @@ class Apt(Manager):
         if os.listdir(folder) or (not self.is_offline and self._apt_get(*words, folder=folder).rc == 0):
             return
         if not self.machine.which("dpkg-repack"):
-            self._get("--no-remove", "install", "dpkg-repack")
+            with contextlib.suppress(HostError):
+                install_helper(self, "dpkg-repack")
         self.run("dpkg-repack", "--tag=none", "--deb-option=-z1", name, folder=folder)
 
     def restore(self, files: Sequence[str], remove: Sequence[str]) -> Outcome:

@@ -4,6 +4,7 @@ import re
 from typing import Dict, Iterator, List, Mapping, Optional, Sequence
 
 from ._errors import HostError
+from ._guard import install_helper
 from ._logins import logins_in
 from ._manager import Change, Request
 from ._private_files import read_exactly
@@ -154,7 +155,7 @@ class Dnf(Rpm):
         words = ("versionlock", "add" if held else "delete", *names)
         outcome = self._dnf(*words) if names else Outcome(0, "", "")
         if "No such command" in outcome.stderr:
-            self._dnf("install", "dnf-command(versionlock)")
+            install_helper(self, "dnf-command(versionlock)")
             outcome = self._dnf(*words)
         if outcome.rc != 0:
             raise HostError(f"Could not change dnf's version locks:\n{outcome.tail()}")

@@ -1,7 +1,9 @@
 """Private: tells from its name and version what a deb or rpm package is to the stack."""
 
 import re
-from typing import Dict, List, Mapping, Optional
+from typing import Dict, Mapping, Optional
+
+from ._version_order import PRERELEASE
 
 DRIVER_NAME = re.compile(r"nvidia|^libnv|^libcuda(1|debugger1)$|^cuda-drivers|libxnvctrl", re.I)
 DRIVER_VERSION = re.compile(r"(?:\d+:)?(\d{3}(?:\.\d+){1,2})(?!\d)")
@@ -20,6 +22,16 @@ MODULE_PACKAGE = re.compile(
 PREBUILT_MODULE_PACKAGE = re.compile(r"linux-modules-nvidia-.*|.*-signed.*-kmp-.*")
 TOOLKIT_PACKAGE = re.compile(r"(?:cuda|cccl|lib(?!cudnn)(?:cu|nv|npp)|gds|nsight)\S*-(\d{1,2})-(\d{1,2})")
 CUDNN_LIBRARY = re.compile(r"libcudnn\d.*")
+DEB_KERNEL = re.compile(
+    r"linux-(signed-)?(image|binary)-(unsigned-|uc-)?\d+\.\d+(?!.*-dbg(sym)?$).*|(pve|proxmox)-kernel-\d+\.\d+\.\d.*"
+    r"|nvidia-l4t-kernel"
+)
+# There is no end to rpm's flavours, so each counts as a kernel unless a word of its name says what else it is.
+RPM_KERNEL = re.compile(r"kernel([\d.]*|[\d.]*-.+)")
+BESIDE_A_KERNEL = re.compile(
+    r"-(abi|addons|common|container|debuginfo|debugsource|devel|docs?|extra|firmware|headers|install|ipaclones|kvm"
+    r"|libbpf|livepatch|macros|modules|obs|optional|selftests|source|syms|tools|vdso)(-|$)"
+)
 OF_INTEREST = re.compile(
     r".*(nvidia|cuda|cudnn|libnv|nvctrl|nvlsm|nsight|docker|podman|containerd|moby-engine|infiniband-diags).*"
     r"|linux-(image|headers)-.*|kernel.*|dkms|make|glx-.*|update-glx|(gcc|g\+\+|devtoolset).*|python3.*-(venv|pip)|python3\.?\d*|zlib1?g?",
@@ -27,17 +39,19 @@ OF_INTEREST = re.compile(
 )
 
 
-def natural(version: str) -> List[int]:
-    return [int(number) for number in re.findall(r"\d+", version.split(":")[-1])]
-
-
 def upstream(version: str) -> str:
     return version.split(":")[-1].split("-")[0]
 
 
 def starts_with(version: str, prefix: str) -> bool:
-    """570.26-1 starts with 570 and with 570.26, and not with 570.2."""
-    return bool(re.match(re.escape(prefix) + r"(?!\d)", version.split(":")[-1]))
+    """570.26-1 starts with 570 and with 570.26, and not with 570.2. 1.18.0~rc.1 starts with 1.18, and is no 1.18.0."""
+    return bool(re.match(rf"{re.escape(prefix)}(?!\d|~{PRERELEASE.pattern})", version.split(":")[-1]))
+
+
+def is_kernel(name: str) -> bool:
+    """Whether it holds an image to boot. Headers, firmware, modules and apt's metapackages do not."""
+    name = name.split(":")[0]
+    return bool(DEB_KERNEL.fullmatch(name) or (RPM_KERNEL.fullmatch(name) and not BESIDE_A_KERNEL.search(name)))
 
 
 def driver_release(name: str, version: str) -> Optional[str]:

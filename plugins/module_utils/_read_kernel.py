@@ -6,8 +6,8 @@ from typing import Any, Dict, List, Optional, Sequence
 
 from . import _paths
 from ._machine import Machine
-from ._package_names import natural
 from ._read_system import package_manager
+from ._version_order import kernel_order
 
 # Debian renames the module after its branch.
 CORE_MODULE = re.compile(r"(nvidia(?:-current|-tesla(?:-\d+)?|-legacy-\d+xx)?(?:-open)?)\.ko(?:\.\w+)?")
@@ -86,8 +86,9 @@ def _alternative(machine: Machine, name: str) -> Optional[Dict[str, Any]]:
 def _releases(machine: Machine, running: str) -> List[str]:
     """The boot loader's default is taken to be the newest kernel."""
     images = [os.path.basename(path)[len("vmlinuz-") :] for path in machine.glob("/boot/vmlinuz-[0-9]*")]
-    newest = max((release for release in images if "rescue" not in release), key=natural, default=running)
-    return [running] if natural(newest) <= natural(running) and running in [*images, newest] else [running, newest]
+    newest = max((release for release in images if "rescue" not in release), key=kernel_order, default=running)
+    boots_again = kernel_order(newest) <= kernel_order(running) and running in [*images, newest]
+    return [running] if boots_again else [running, newest]
 
 
 def unbuilt_kernels(machine: Machine, version: str) -> List[str]:

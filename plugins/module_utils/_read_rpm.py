@@ -5,7 +5,8 @@ from typing import Any, Dict, List, Set, Tuple
 
 from ._binaries import corrupt_binaries
 from ._machine import Machine
-from ._package_names import CUDNN_LIBRARY, OF_INTEREST, driver_set, natural, toolkit_series
+from ._package_names import CUDNN_LIBRARY, OF_INTEREST, driver_set, toolkit_series
+from ._version_order import rpm_order
 
 LOCK_LISTS = ("/etc/dnf/plugins/versionlock.list", "/etc/dnf/versionlock.toml", "/etc/zypp/locks")
 LOCKED_NAME = re.compile(r'^(?:name = "(\S+)"|solvable_name: (\S+)|(?:\d+:)?([^#!\s]\S*)-[^-\s]+-[^-\s]+\*)$', re.M)
@@ -19,7 +20,7 @@ def rpm_rows(machine: Machine) -> List[List[str]]:
         ["rpm", "--query", "--all", "--queryformat", r"%{NAME}\t%{VERSION}-%{RELEASE}\t%{VENDOR}\n"], 120
     )
     rows = [line.split("\t") for line in listed.stdout.splitlines() if line.count("\t") == 2]
-    return sorted(rows, key=lambda row: natural(row[1]))
+    return sorted(rows, key=lambda row: rpm_order(row[1]))
 
 
 def rpm_holds(machine: Machine) -> Set[str]:

@@ -11,8 +11,10 @@ All of its options may be left out:
     placeholder       the `name` of an empty package to install first, and what it `provides` (apt)
     driver, origin    the branch or version whose packages may be added, and whose archive they come from
     anchor            the package whose newest fitting version settles the driver's exact version
-    packages          names, `name=<start of a version>`, or `name=driver` for the driver's exact version
+    prebuilt          whether its module is built for certain kernels, so that an older version may be the one that fits
+    packages          names, `name=<start of a version>`, `name=driver` for the driver's exact version, or `name=stable`
     optional          the same, left out where no source has them
+    metapackages      those of `packages` that follow the newest kernel, left out where they would bring it
     components_of     the ending of those dependencies that take the oldest version that will do, not the newest
     reinstall, mend   packages that have lost files; whether to finish half-installed ones first
     remove            packages to remove in the same transaction
@@ -32,20 +34,21 @@ All of its options may be left out:
 import contextlib
 import os
 import re
-from typing import Any, Callable, Dict, Iterator, List, Mapping, Optional, Sequence, Set, Tuple
+from typing import Any, Callable, Dict, Iterable, Iterator, List, Mapping, Optional, Sequence, Set, Tuple
 
 from ._apt import Apt
 from ._dnf import Dnf
 from ._download import download
 from ._errors import HostError
-from ._guard import is_of, unplanned
+from ._guard import is_of, refuse_extras, unplanned, unplanned_kernels
 from ._machine import Machine
 from ._manager import LOCK_SECONDS, Change, Manager, Request
-from ._package_names import driver_release, driver_set, is_helper, natural, starts_with
+from ._package_names import driver_release, driver_set, is_helper, starts_with
 from ._read_kernel import tell_build_logs
 from ._read_system import package_manager
 from ._runfile import fetch_runfile, uninstall_toolkit
 from ._settings_files import restore_settings, save_settings
+from ._version_order import deb_order, is_prerelease, rpm_order
 from ._zypper import Zypper
 
 Options = Mapping[str, Any]
@@ -112,27 +115,41 @@ class Transaction:
                 raise HostError(f"No repository of the host has {one['needs']}. {one['advice']}")
             self.carry_out(Request(dict.fromkeys(sorted(offered)[:1])))
 
-    def _newest(self, name: str, start: str, offered: Mapping[str, Sequence[str]]) -> Optional[str]:
-        return max((one for one in offered.get(name, ()) if starts_with(one, start)), key=natural, default=None)
+    def _oldest_first(self, versions: Iterable[str]) -> List[str]:
+        return sorted(set(versions), key=deb_order if isinstance(self.manager, Apt) else rpm_order)
+
+    def _best_first(self, versions: Iterable[str], start: str = "") -> List[str]:
+        """Pre-releases count only where no release matches."""
+        matching = [one for one in self._oldest_first(versions)[::-1] if not start or starts_with(one, start)]
+        return [one for one in matching if not is_prerelease(one)] or matching
+
+    def _stable(self, versions: Sequence[str]) -> Optional[str]:
+        """The manager's own choice heeds the host's pins, so it stands unless it could be a pre-release."""
+        return self._best_first(versions)[0] if any(map(is_prerelease, self._oldest_first(versions)[-1:])) else None
 
     def _not_offered(self, name: str, start: Optional[str], offered: Mapping[str, Sequence[str]]) -> HostError:
-        others = sorted(set(offered.get(name, ())), key=natural)[-6:]
+        others = self._oldest_first(offered.get(name, ()))[-6:]
         return HostError(
             f"The planned source has no {name} {start or ''}".strip()
             + (f", only {', '.join(others)}" if others else "")
             + ". No package was changed. Ask for another version or source."
         )
 
-    def _settle_driver(self) -> None:
-        anchor, origin = self._options.get("anchor"), self._options.get("origin")
-        if anchor and self.driver:
-            offered = self.manager.offered([anchor], origin)
-            version = self._newest(anchor, self.driver, offered)
-            if version is None:
-                raise self._not_offered(anchor, self.driver, offered)
-            self.driver = driver_release(anchor, version)
+    def _anchor_versions(self) -> List[str]:
+        anchor = self._options.get("anchor")
+        if not (anchor and self.driver):
+            return []
+        offered = self.manager.offered([anchor], self._options.get("origin"))
+        versions = self._best_first(offered.get(anchor, ()), self.driver)
+        if not versions:
+            raise self._not_offered(anchor, self.driver, offered)
+        return versions
+
+    def _settle_driver(self, anchor_version: Optional[str]) -> None:
+        if anchor_version:
+            self.driver = driver_release(self._options["anchor"], anchor_version)
         if self.driver:
-            self.manager.choose_driver(self.driver, origin)
+            self.manager.choose_driver(self.driver, self._options.get("origin"))
 
     def _resolve(self, required: Sequence[str], optional: Sequence[str]) -> Wanted:
         """A name with a space in it is one of rpm's capabilities."""
@@ -146,8 +163,11 @@ class Transaction:
         )
         wanted: Wanted = {}
         for spec, (name, start) in specs.items():
+            if start == "stable":
+                wanted[name] = self._stable(offered.get(name, ()))
+                continue
             start, among = (self.driver or "", from_origin) if start == "driver" else (start, offered)
-            version = self._newest(name, start, among) if start else None
+            version = next(iter(self._best_first(among.get(name, ()), start)), None) if start else None
             if version or (not start and (spec in required or name in offered)):
                 wanted[name] = version
             elif spec in required:
@@ -170,6 +190,49 @@ class Transaction:
     def wanted(self) -> Wanted:
         options = self._options
         return self._with_components(self._resolve(options.get("packages", ()), options.get("optional", ())))
+
+    def _request(self, wanted: Wanted) -> Request:
+        remove = [name for name in self._options.get("remove", ()) if name in self.before and name not in wanted]
+        return Request(wanted, remove, may_remove=bool(self._replaceable or self._options.get("downgrade")))
+
+    def _fits_the_kernels(self, wanted: Wanted) -> bool:
+        request = self._request(wanted)._replace(mend=bool(self._options.get("mend")))
+        try:
+            return not unplanned_kernels(self.manager.simulate(request), wanted)
+        except HostError:
+            return False
+
+    def _fitted(self, wanted: Wanted) -> Optional[Wanted]:
+        """With each metapackage at a version that brings no kernel, or without it. None where that is not enough."""
+        if self._fits_the_kernels(wanted):
+            return wanted
+        metapackages = [name for name in self._options.get("metapackages", ()) if name in wanted]
+        fitted = {name: version for name, version in wanted.items() if name not in metapackages}
+        if not (metapackages and self._fits_the_kernels(fitted)):
+            return None
+        offered = self.manager.offered(metapackages)
+        for name in metapackages:
+            versions = [*offered.get(name, ()), *filter(None, [self.before.get(name)])]
+            tries = ({**fitted, name: version} for version in self._best_first(versions))
+            fitted = next(filter(self._fits_the_kernels, tries), fitted)
+        return fitted
+
+    def _wanted_for_the_kernels(self, anchor_versions: Sequence[str]) -> Wanted:
+        """Where nothing fits the installed kernels it is the newest, whose refusal says why."""
+        options, newest = self._options, self.wanted()
+        if not (options.get("metapackages") or options.get("prebuilt")):
+            return newest
+        fitted = self._fitted(newest)
+        older = anchor_versions[1:] if fitted is None and options.get("prebuilt") else []
+        for version in older:
+            self._settle_driver(version)
+            with contextlib.suppress(HostError):
+                fitted = self._fitted({**self.wanted(), options["anchor"]: version})
+            if fitted is not None:
+                return fitted
+        if older:
+            self._settle_driver(anchor_versions[0])
+        return newest if fitted is None else fitted
 
     def _strays(self, changes: Sequence[Change]) -> List[str]:
         """Packages that would end up at another driver's version."""
@@ -200,11 +263,7 @@ class Transaction:
             request = request._replace(install={**request.install, **named}, remove=[*request.remove, *obsolete])
             changes = self.manager.simulate(request)
         extras = unplanned(changes, self.driver, self._replaceable, self._options.get("forbidden"))
-        if extras:
-            raise HostError(
-                f"{self.manager.NAME} would also {'; '.join(extras[:5])}. That was not planned, so no package was "
-                f"changed. It was asked for: {' '.join(request.install)}"
-            )
+        refuse_extras(self.manager, request, changes, extras)
         return request, changes
 
     def _is_shared(self, name: str) -> bool:
@@ -242,18 +301,18 @@ class Transaction:
         manager.set_holds(self.holds, False)
         if options.get("streams"):
             manager.choose_stream(options["streams"])
-        self._settle_driver()
+        anchor_versions = self._anchor_versions()
+        self._settle_driver(next(iter(anchor_versions), None))
         if options.get("keep"):
             manager.keep(options["keep"])
         if isinstance(manager, Apt) and options.get("placeholder"):
             self.changed |= manager.install_placeholder(**options["placeholder"])
-        wanted = self.wanted()
+        wanted = self._wanted_for_the_kernels(anchor_versions)
         if options.get("mend"):
             self.carry_out(Request(wanted, mend=True))
         if options.get("reinstall"):
             self.carry_out(Request(dict.fromkeys(options["reinstall"]), reinstall=True))
-        remove = [name for name in options.get("remove", ()) if name in self.before and name not in wanted]
-        return Request(wanted, remove, may_remove=bool(self._replaceable or options.get("downgrade")))
+        return self._request(wanted)
 
     def settle_holds(self) -> None:
         installed, hold, now = self.manager.installed(), self._options.get("hold"), self.manager.holds()

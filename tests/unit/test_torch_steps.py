@@ -75,6 +75,8 @@ def test_a_wheelhouse_decides_the_torch_and_the_python(host, tmp_path):
         "2.4.1+cu118-cp310-cp310-linux_x86_64",
         "2.7.1+cpu-cp311-cp311-linux_x86_64",
         "2.8.0-cp311-cp311-win_amd64",
+        "2.8.0rc1+cu128-cp311-cp311-linux_x86_64",
+        "2.9.0.dev20250801+cu128-cp311-cp311-linux_x86_64",
     ):
         (folder / f"torch-{name}.whl").touch()
     options = {"torch_wheelhouse": str(folder)}
@@ -85,6 +87,15 @@ def test_a_wheelhouse_decides_the_torch_and_the_python(host, tmp_path):
         "has only torch 2.4.1+cu118 and 2.7.1+cpu"
         in plan(host, options=options, torch="2.7.1")["conflicts"][0]["message"]
     )
+
+
+@pytest.mark.parametrize("suffix", ["rc1", ".dev20250301"])
+def test_a_pre_release_stays_until_its_release_is_asked_for(host, suffix):
+    newest = plan(host, torch="latest")["torch"]
+    cuda = f"{newest['variant'][2:-1]}.{newest['variant'][-1]}"
+    add_venv(host, newest["version"] + suffix, cuda)
+    wishes = ("auto", newest["version"].rpartition(".")[0], newest["version"], "latest")
+    assert [bool(plan(host, torch=wish)["steps"]) for wish in wishes] == [False, False, True, True]
 
 
 def test_a_venv_whose_torch_suits_is_left_alone_until_packages_are_asked_for(host):

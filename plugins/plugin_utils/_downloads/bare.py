@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ...module_utils._package_names import is_kernel
 from .._errors import InputError
 from .._fleet.lock import lock_entry
 from .._solver.plan import Plan, make_plan
@@ -29,7 +30,9 @@ def new_parts(plan: Data) -> set[str]:
 
 def _without_stack(facts: Data) -> dict[str, Any]:
     managed = facts["managed"]
-    kernels = {name: one for name, one in managed["packages"].items() if name.startswith("linux-image-")}
+    kernels = {
+        name: one for name, one in managed["packages"].items() if name.startswith("linux-image-") or is_kernel(name)
+    }
     return {
         **facts,
         **dict.fromkeys(ABSENT),

@@ -42,6 +42,7 @@ def _torch(raw: Readings | None) -> Facts | None:
     # Official wheels never carry a suffix such as a0+git1234.
     is_local_build = bool(re.search(r"\da\d|git", assigned.get("__version__", "")))
     source = "conda" if raw["conda"] else "build" if is_local_build else (raw["recorded"] or {}).get("source")
+    is_prerelease = not is_local_build and re.match(r"[\d.]+(a|b|rc|dev)\d", assigned.get("__version__", ""))
     is_as_recorded = all((raw["recorded"] or {}).get(key) == found[key] for key in ("version", "variant"))
     return {
         "version": found["version"],
@@ -49,6 +50,7 @@ def _torch(raw: Readings | None) -> Facts | None:
         "python": raw["python"],
         "path": raw["path"],
         "source": source,
+        **({"prerelease": True} if is_prerelease else {}),
         **({"architectures": raw["architectures"]} if raw.get("architectures") and is_as_recorded else {}),
     }
 

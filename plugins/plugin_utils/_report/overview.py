@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ...module_utils._version_order import rpm_order
 from .record import STATUSES
 from .summary import PARTS, Data, card_counts, findings, installed, planned, severity_rank, summary
 from .text import natural
@@ -77,7 +78,7 @@ def version_bars(records: Sequence[Data]) -> dict[str, list[Bar]]:
             for version in new[part]:
                 _bar(bars, version).add(record["host"], planned=1)
     return {
-        TITLES[part]: sorted(bars.values(), key=lambda bar: natural(bar.label), reverse=True)
+        TITLES[part]: sorted(bars.values(), key=lambda bar: rpm_order(bar.label), reverse=True)
         for part, bars in charts.items()
         if bars
     }
@@ -102,7 +103,7 @@ def differences(records: Sequence[Data]) -> Iterator[Difference]:
     """Hosts that differ from a group in the same way are told together."""
     have = {
         record["host"]: {
-            part: ", ".join(sorted(found, key=natural)) or "none" for part, found in installed(record).items()
+            part: ", ".join(sorted(found, key=rpm_order)) or "none" for part, found in installed(record).items()
         }
         for record in records
     }

@@ -8,7 +8,7 @@ from typing import Any
 from .._version import Version, leading_version
 from .candidates import Candidate, Cudnn, Driver, Toolkit, Torch
 from .pair_rules import is_listed_for, is_older, paired_driver, signature
-from .problem import Problem, Slot
+from .problem import Problem, Slot, is_prerelease
 from .reach import has_signed_module
 from .search import Domains, Search, distinct
 
@@ -131,7 +131,8 @@ class Chooser:
             fit = () if newest else self._toolkit_fit(candidate)
             return (trusted, near, fit, *self._toolkit_rank(candidate))
         if isinstance(candidate, Torch):
-            return (trusted, near, candidate.version, bool(candidate.installed), *self._torch_rank(slot, candidate))
+            stays = -1 if newest and is_prerelease(candidate) else bool(candidate.installed)
+            return (trusted, near, candidate.version, stays, *self._torch_rank(slot, candidate))
         toolkit = self._chosen("toolkit")
         listed = newest or not toolkit or is_listed_for(candidate, toolkit)
         return (trusted, near, listed, candidate.version[:3], bool(candidate.installed), _source_rank(candidate))

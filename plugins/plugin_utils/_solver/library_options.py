@@ -131,7 +131,8 @@ def _wheel(name: str) -> Wheel | None:
         return None
     tags = frozenset(tag for tag in tags if tag.platform == "any" or "linux" in tag.platform)
     pythons = [version(f"3.{tag.interpreter[3:]}") for tag in tags if re.fullmatch(r"cp3\d+", tag.interpreter)]
-    is_torch = project == "torch" and tags
+    # pip takes neither 2.9.0rc1 nor a nightly for the 2.9.0 that it is asked for.
+    is_torch = project == "torch" and tags and not number.is_prerelease
     return Wheel(version(number.base_version), number.local or "", tuple(pythons)) if is_torch else None
 
 

@@ -57,7 +57,7 @@ def wheelhouse_has_it(torch: Torch, situation: Situation) -> Objections:
         raise InputError("torch_source is wheelhouse, and torch_wheelhouse is not set. Name the folder of wheels.")
     if libraries.wheels is not None and not any(wheel.is_build_of(torch.row) for wheel in libraries.wheels):
         held = listing(sorted({f"{wheel.version}+{wheel.label}".rstrip("+") for wheel in libraries.wheels}))
-        what = f"only torch {held}" if held else "no torch for Linux, on the controller or on the host"
+        what = f"only torch {held}" if held else "no release of torch for Linux, on the controller or on the host"
         yield Objection("source torch", f"{libraries.wheelhouse} has {what}")
 
 

@@ -50,6 +50,10 @@ def _named(rule: Callable[..., object], objection: Objection) -> Objection:
 
 
 @functools.lru_cache(maxsize=64)
+def is_prerelease(candidate: Candidate) -> bool:
+    return bool(candidate.installed and candidate.installed.details.get("prerelease"))
+
+
 def _unwished(part: str, asker: str, wish: Wish) -> Objection:
     return Objection(part, f"{asker} asks for {wish}", topic=f"{WISH} {part} {wish}")
 
@@ -109,7 +113,7 @@ class Problem:
             return
         if not slot.wish.accepts(
             self._number(slot, candidate), candidate.cuda if isinstance(candidate, Torch) else None
-        ):
+        ) or (is_prerelease(candidate) and slot.wish.version == candidate.version and part not in wishes.origins):
             yield _unwished(part, wishes.asker(part), slot.wish)
         if (
             isinstance(candidate, Driver)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ...module_utils import _paths
+from ...module_utils._version_order import is_prerelease
 from .._errors import InputError, listing
 from .._solver.candidates import Driver, Situation
 from .._solver.host import Host
@@ -13,7 +14,7 @@ from .._version import Version, leading_version, version
 from .reboot import is_active
 from .settings import Settings
 from .sources import container_repository, docker_repository, uses_apt
-from .work import NOTHING, Work, change, managed, outdated_files, step
+from .work import NOTHING, Step, Work, change, managed, outdated_files, step
 
 PART, VARIABLE = "container_toolkit", "container_toolkit_version"
 PACKAGES = (
@@ -49,9 +50,23 @@ def read_container_wish(settings: Settings) -> Wish:
     return wish
 
 
-def _installed(host: Host) -> Version | None:
+def _installed_text(host: Host) -> str:
     found = host.facts.get(PART)
-    return leading_version(found.get("version") if isinstance(found, dict) else found)
+    return str((found.get("version") if isinstance(found, dict) else found) or "")
+
+
+def _installed(host: Host) -> Version | None:
+    return leading_version(_installed_text(host))
+
+
+def _is_kept(wish: Wish, host: Host) -> bool:
+    """1.18.0~rc.1 is a 1.18, and older than 1.18.0."""
+    have, is_candidate = _installed(host), is_prerelease(_installed_text(host))
+    if not (have and wish.accepts(have)):
+        return False
+    if wish.word == "latest":
+        return have > NEWEST if is_candidate else have >= NEWEST
+    return not (is_candidate and wish.version == have)
 
 
 def _engines(host: Host, settings: Settings) -> list[str]:
@@ -103,8 +118,7 @@ def container_entry(situation: Situation, settings: Settings) -> dict[str, Any] 
     wish, have = read_container_wish(settings), _installed(situation.host)
     if wish.word == "none" or (wish.word == "keep" and not have):
         return None
-    is_kept = have and wish.accepts(have) and (wish.word != "latest" or have >= NEWEST)
-    planned = have if is_kept else wish.version
+    planned = have if _is_kept(wish, situation.host) else wish.version
     return {
         "version": planned and planned.text,
         "engines": _engines(situation.host, settings),
@@ -112,16 +126,18 @@ def container_entry(situation: Situation, settings: Settings) -> dict[str, Any] 
     }
 
 
+def _change(host: Host, wanted: str | None) -> Step:
+    have, target = _installed(host), leading_version(wanted) or NEWEST
+    action = "upgrade" if have == target else change(PART, have, target)["action"]
+    return step(PART, action, _installed_text(host) or None, wanted or "newest")
+
+
 def container_work(driver: Driver | None, situation: Situation, settings: Settings) -> Work:
     host, entry, have = situation.host, container_entry(situation, settings), _installed(situation.host)
     if entry is None or read_container_wish(settings).word == "keep":
         return NOTHING
-    is_kept = bool(have and have.text == entry["version"])
-    steps = (
-        []
-        if is_kept
-        else [{**change(PART, have, leading_version(entry["version"]) or NEWEST), "to": entry["version"] or "newest"}]
-    )
+    is_kept = _is_kept(read_container_wish(settings), host)
+    steps = [] if is_kept else [_change(host, entry["version"])]
     if not managed(host) or not host.system:
         return Work(steps)
     present = managed(host)["containers"]["engines"]
@@ -133,8 +149,9 @@ def container_work(driver: Driver | None, situation: Situation, settings: Settin
         )
     names = [name for name in PACKAGES if not is_kept or name not in managed(host)["packages"]]
     docker, repositories = _docker_source(host, settings) if lacks_docker else ([], [])
+    start = _installed_text(host) if is_kept else entry["version"] or "stable"
     transaction = {
-        "packages": [f"{name}={entry['version']}" if entry["version"] else name for name in names] + docker,
+        "packages": [f"{name}={start}" for name in names] + docker,
         "repositories": [container_repository(host, settings), *repositories],
         "downgrade": True,
         "lock_wait": settings.stack.lock_wait,

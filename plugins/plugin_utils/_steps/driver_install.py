@@ -9,7 +9,17 @@ from ...module_utils import _paths
 from ...module_utils._package_names import MODULE_PACKAGE, driver_set, toolkit_series
 from .._solver.candidates import Driver, Situation
 from .._solver.host import Host
-from .driver_names import BUILT_HERE, Names, driver_names, headers, kernels
+from .._solver.reach import is_supported
+from .driver_names import (
+    BUILT_HERE,
+    Names,
+    driver_names,
+    header_metapackages,
+    headers,
+    kernel_metapackages,
+    kernels,
+    matched_headers,
+)
 from .packages import Transaction, default_gcc, has_work, mending, source_options
 from .settings import Settings
 from .sources import driver_local_repository, driver_runfile, nvidia_repository, uses_apt
@@ -75,6 +85,8 @@ def _build_tools(driver: Driver, host: Host) -> Transaction:
     tools = ["dkms", "gcc", "make"] if driver.source == "runfile" or not uses_apt(host) else []
     return {
         "packages": [*headers(host), *_kernel_compilers(host), *tools],
+        "optional": matched_headers(host),
+        "metapackages": header_metapackages(host),
         "prerequisites": [EPEL] * (host.distribution.id == "rhel"),
         "environment": build_environment(host),
     }
@@ -116,20 +128,44 @@ def _hold(host: Host, settings: Settings, names: Names | None, is_managed: bool)
     return by_default if settings.stack.hold is None else settings.stack.hold
 
 
+def _is_built_here(names: Names | None, host: Host) -> bool:
+    return bool(managed(host)["dkms"] if names is None else not names.prebuilt)
+
+
+def _metapackages(names: Names | None, host: Host) -> list[str]:
+    if _is_built_here(names, host):
+        return header_metapackages(host)
+    return list(names.metapackages) if names else []
+
+
+def later_kernel_warnings(driver: Driver, host: Host, settings: Settings) -> list[str]:
+    """A transaction leaves out a metapackage that would bring a kernel."""
+    if not (driver.installed and managed(host) and is_supported(host) and is_ours(host)):
+        return []
+    absent = lacking(host, _metapackages(known_names(driver, host, settings), host))
+    images = " ".join(f"linux-image-{name}" for name in kernel_metapackages(host))
+    return [
+        f"The next kernel update will leave the host without the driver's module, because it lacks {name}. That can "
+        f"bring a kernel, so take both together, and reboot: apt-get install {images} {name}"
+        for name in absent
+    ]
+
+
 def _for_installed(driver: Driver, host: Host, settings: Settings, is_managed: bool) -> Transaction | None:
     names = known_names(driver, host, settings)
-    is_built_here = bool(managed(host)["dkms"] if names is None else not names.prebuilt)
-    tools = _build_tools(driver, host) if is_built_here and is_managed else {"packages": []}
+    tools = _build_tools(driver, host) if _is_built_here(names, host) and is_managed else {"packages": []}
     is_asked = is_managed or settings.stack.desktop or wants_fabric_manager(host, settings)
     wanted = [*tools["packages"], *(names.packages if names and is_asked else ())]
     # The version of a package that follows the driver is the driver's, which the facts have from its module.
     missing = [spec for spec in wanted if lacking(host, [spec.replace("=driver", f"={driver.version}")])]
-    hold = _hold(host, settings, names, is_managed)
+    hold, metapackages = _hold(host, settings, names, is_managed), _metapackages(names, host)
     transaction = {
         **tools,
         **(_source(driver, host, settings) if names else {}),
         **mending(host, "driver"),
-        "packages": missing,
+        # Metapackages only go along with others: alone they may be left out again, and the host would never converge.
+        "packages": missing if set(missing) - set(metapackages) else [],
+        "metapackages": metapackages,
     }
     held = {managed(host)["packages"][name]["held"] for name in driver_set(package_versions(host))}
     needs_packages = has_work(transaction if is_managed else {**transaction, "components": []}, host)
@@ -156,7 +192,9 @@ def _for_new(driver: Driver, situation: Situation, settings: Settings) -> Transa
         is_exact = driver.source == "local_installer" or (wished and len(wished) > 1)
         transaction |= {
             "packages": [*transaction["packages"], *names.packages],
-            "optional": list(names.optional),
+            "optional": [*tools.get("optional", ()), *names.optional],
+            "metapackages": _metapackages(names, host),
+            "prebuilt": names.prebuilt,
             "streams": list(names.streams),
             "anchor": names.anchor or names.module,
             "driver": (

@@ -5,8 +5,10 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, NamedTuple
 
+from ...module_utils._package_names import is_kernel
 from .._facts.driver import debian_branch_folder
 from .._solver.candidates import Driver
 from .._solver.host import Host
@@ -19,7 +21,10 @@ BUILT_HERE = r"nvidia-dkms.*|nvidia(-open)?-driver-G\d+"
 
 
 class Names(NamedTuple):
-    """`module` brings the kernel module. `optional` ones exist only in some releases."""
+    """`module` brings the kernel module. `optional` ones exist only in some releases.
+
+    `metapackages` are those of `packages` that bring the module of each later kernel.
+    """
 
     module: str
     packages: list[str]
@@ -27,6 +32,7 @@ class Names(NamedTuple):
     streams: tuple[str, ...] = ()
     prebuilt: bool = False
     anchor: str | None = None
+    metapackages: tuple[str, ...] = ()
 
 
 class Shape(NamedTuple):
@@ -45,7 +51,7 @@ def kernels(host: Host) -> list[dict[str, Any]]:
     return [running, *(kernel for kernel in others if kernel["installed"])]
 
 
-def _kernel_metapackages(host: Host) -> list[str]:
+def kernel_metapackages(host: Host) -> list[str]:
     images = (
         name.removeprefix("linux-image-") for name in managed(host)["packages"] if name.startswith("linux-image-")
     )
@@ -56,6 +62,21 @@ def _kernel_metapackages(host: Host) -> list[str]:
     ]
 
 
+def header_metapackages(host: Host) -> list[str]:
+    return [f"linux-headers-{name}" for name in kernel_metapackages(host)]
+
+
+def matched_headers(host: Host) -> list[str]:
+    """dkms needs these beside a kernel's core. Left to itself, dnf takes the newest, and with it the newest core."""
+    packages = managed(host)["packages"]
+    return [
+        f"{core[1]}-devel-matched={package['version']}"
+        for name, package in packages.items()
+        if (core := re.fullmatch(r"(kernel.*)-core", name)) and is_kernel(name)
+        if f"{core[1]}-devel-matched" not in packages
+    ]
+
+
 def headers(host: Host) -> list[str]:
     """For the kernels at hand, and with apt, through each image's metapackage, for those to come."""
     releases = [kernel["release"] for kernel in kernels(host) if not kernel["headers"]]
@@ -63,7 +84,7 @@ def headers(host: Host) -> list[str]:
         return [f"kernel{'-uek' * ('uek' in release)}-devel-uname-r = {release}" for release in releases]
     if host.distribution.family == "suse":
         return [f"kernel-{kernel_flavour(release)}-devel={release.rpartition('-')[0]}" for release in releases]
-    return [f"linux-headers-{name}" for name in [*releases, *_kernel_metapackages(host)]]
+    return [*(f"linux-headers-{release}" for release in releases), *header_metapackages(host)]
 
 
 def debian_module_package(driver: Driver, host: Host) -> str:
@@ -99,12 +120,12 @@ def _ubuntus_own(driver: Driver, host: Host, shape: Shape) -> Names:
     packages += _exact(f"nvidia-fabricmanager-{branch}", f"libnvidia-nscq-{branch}") * shape.fabric_manager
     if not shape.signed:
         return Names(f"nvidia-dkms-{line}{flavour}", [*_exact(f"nvidia-dkms-{line}{flavour}"), *packages])
-    metas = [meta.replace("virtual", "generic") for meta in _kernel_metapackages(host)]
-    modules = [
-        f"linux-modules-nvidia-{line}{flavour}-{one}"
-        for one in [*(kernel["release"] for kernel in kernels(host)), *metas]
-    ]
-    return Names(modules[0], [*modules, *packages], prebuilt=True, anchor=f"nvidia-utils-{line}")
+    stem = f"linux-modules-nvidia-{line}{flavour}"
+    modules = [f"{stem}-{kernel['release']}" for kernel in kernels(host)]
+    metas = tuple(dict.fromkeys(f"{stem}-{meta.replace('virtual', 'generic')}" for meta in kernel_metapackages(host)))
+    return Names(
+        modules[0], [*modules, *metas, *packages], prebuilt=True, anchor=f"nvidia-utils-{line}", metapackages=metas
+    )
 
 
 def _fabric_manager(branch: int, uses_rpm: bool) -> tuple[list[str], tuple[str, ...]]:
@@ -135,6 +156,12 @@ def _nvidias_debs(driver: Driver, host: Host, shape: Shape) -> Names:
     return Names(module, [*packages, *pinning], tuple(tools if branch >= 560 else tools[:2]))
 
 
+def _amazons_extra_modules(release: str) -> str:
+    """They hold the drm module, which NVIDIA's need. With no version they would bring the newest kernel."""
+    series = ".".join(release.split(".")[:2])
+    return f"kernel{'' if series == '6.1' else series}-modules-extra={release.rpartition('.')[0]}"
+
+
 def _nvidias_dnf(driver: Driver, host: Host, shape: Shape) -> Names:
     branch, is_open = driver.row.branch.major, driver.module == "open"
     module = "kmod-nvidia-open-dkms" if is_open else "kmod-nvidia-latest-dkms"
@@ -142,8 +169,8 @@ def _nvidias_dnf(driver: Driver, host: Host, shape: Shape) -> Names:
         host.distribution.id == "rhel" and host.distribution.version < (10,)
     )
     streams = (f"{branch}-open", "open-dkms") if is_open else (f"{branch}-dkms", "latest-dkms")
-    # Amazon's kernel keeps the drm module, which NVIDIA's need, in a package apart.
-    optional = ("kernel-modules-extra",) if host.distribution.id == "amzn" else ()
+    releases = [kernel["release"] for kernel in kernels(host)] if host.distribution.id == "amzn" else []
+    optional = tuple(map(_amazons_extra_modules, releases))
     packages = _exact(module, "nvidia-driver-cuda", *["nvidia-driver"] * shape.desktop)
     return Names(module, packages, optional, streams if has_streams else ())
 

@@ -13,6 +13,7 @@ from .containers import container_entry, container_work
 from .cudnn import cudnn_work, tell_no_toolkit
 from .driver import driver_work
 from .driver_change import installed_driver, last_rollback, replacement_work
+from .driver_install import later_kernel_warnings
 from .reboot import is_active, tell_busy
 from .settings import ROLES, Settings
 from .shell import shell_work
@@ -33,6 +34,8 @@ def _work_by_part(choice: Choice, situation: Situation, settings: Settings) -> d
         work["driver"] = (replacement_work if host.driver and not driver.installed else driver_work)(
             driver, situation, settings
         )
+        warnings = [*work["driver"].warnings, *later_kernel_warnings(driver, host, settings)]
+        work["driver"] = work["driver"]._replace(warnings=warnings)
     if chosen(ours, "toolkit"):
         work["toolkit"] = toolkit_work([toolkit, *extras], chosen(choice, "driver"), situation, settings)
     if cudnn := chosen(ours, "cudnn"):

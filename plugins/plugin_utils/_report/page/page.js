@@ -41,8 +41,10 @@ function sort(heading) {
     const cell = row.cells[heading.cellIndex];
     return { row, key: cell.dataset.order ?? cell.textContent };
   });
+  // A tab sorts before a space, and both before a dot: 1.18.0~rc.1, 1.18.0, 1.18.0.1.
+  const ordered = (key) => `${key.replaceAll("~", "\t")} `;
   // Empty cells go last in both directions.
-  keyed.sort((a, b) => !a.key - !b.key || direction * compare(a.key, b.key));
+  keyed.sort((a, b) => !a.key - !b.key || direction * compare(ordered(a.key), ordered(b.key)));
   body.replaceChildren(...keyed.map(({ row }) => row));
 }
 
