@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from ..plugin_utils._action import Action, Arguments, Result, Variables, controller_path, plain_data
+from ..plugin_utils._card_memory import observed_cards, reported_cards
 from ..plugin_utils._report.context import record_in_context
 from ..plugin_utils._report.files import DEFAULT_FOLDER, write_host
 from ..plugin_utils._report.record import FAILING, STATUSES, Run, tell_failure
@@ -37,7 +38,10 @@ class ActionModule(Action):
             strict=bool(proof.get("strict")),
         )
         record = record_in_context(variables["inventory_hostname"], run, variables)
-        write_host(controller_path(arguments.get("folder") or DEFAULT_FOLDER), record)
+        folder = controller_path(arguments.get("folder") or DEFAULT_FOLDER)
+        # A run that could not see the host must not make its cards forgotten.
+        record["known_cards"] = observed_cards(run.facts) or reported_cards(folder, record["host"])
+        write_host(folder, record)
         typed = arguments.get("fail_on")
         typed = FAILING if typed in (None, "") else read_list(typed.strip("[] ") if isinstance(typed, str) else typed)
         failing = [read_choice(status, "gpu_fail_on", STATUSES) for status in typed]

@@ -4,12 +4,15 @@ import time
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
-from ..plugin_utils._action import Action, Arguments, Result, Variables, plain_data
+from ..plugin_utils._action import Action, Arguments, Result, Variables, controller_path, plain_data
+from ..plugin_utils._card_memory import observed_cards, reported_cards
 from ..plugin_utils._catalog.cards import card_names
 from ..plugin_utils._catalog.tables import SHIPPED
 from ..plugin_utils._errors import InputError
+from ..plugin_utils._facts.missing_cards import KnownCards, read_removed_cards
 from ..plugin_utils._observe import observe
-from ..plugin_utils._request import packed
+from ..plugin_utils._report.files import DEFAULT_FOLDER
+from ..plugin_utils._request import facts_of, packed
 from ..plugin_utils._run import has_orphaned_step
 from ..plugin_utils._solver.library_options import structured
 from ..plugin_utils._steps.stack_options import read_seconds
@@ -45,7 +48,7 @@ class ActionModule(Action):
                 "idle_command": read("gpu_idle_command"),
                 "catalog": request["catalog"],
             }
-            result = self._observe_when_settled(options, read("gpu_package_lock_wait"), variables)
+            result = self._observe_when_settled(options, variables)
         except AnsibleConnectionFailure as error:
             return {**wishes, "unreachable": True, "msg": str(error)}
         except (AnsibleError, InputError) as error:
@@ -54,12 +57,14 @@ class ActionModule(Action):
             result["ansible_facts"]["gpu"] = packed(result["ansible_facts"]["gpu"])
         return {**wishes, **result}
 
-    def _observe_when_settled(self, options: Arguments, wait: object, variables: Variables) -> Result:
+    def _observe_when_settled(self, options: Arguments, variables: Variables) -> Result:
         """A step outlives its connection and its run, and what it leaves decides what comes next."""
-        seconds = read_seconds(wait, "gpu_package_lock_wait", 600)
+        read = self.reader(variables)
+        seconds = read_seconds(read("gpu_package_lock_wait"), "gpu_package_lock_wait", 600)
+        earlier_cards, removed_cards = self._earlier_cards(variables), read_removed_cards(read("gpu_removed_cards"))
         deadline = time.monotonic() + seconds
         while True:
-            result = observe(self, options, variables)
+            result = observe(self, options, variables, earlier_cards, removed_cards)
             if result.get("failed") or variables.get("__gpu_failure"):
                 return result
             if not has_orphaned_step(result["ansible_facts"]["gpu"]):
@@ -70,3 +75,8 @@ class ActionModule(Action):
                     "Run site.yml again to finish the change, or raise gpu_package_lock_wait."
                 )
             time.sleep(POLL_SECONDS)
+
+    def _earlier_cards(self, variables: Variables) -> list[KnownCards | None]:
+        """A card can also go during this run, at a reboot."""
+        folder = controller_path(self.reader(variables)("gpu_report_dir") or DEFAULT_FOLDER)
+        return [reported_cards(folder, variables["inventory_hostname"]), observed_cards(facts_of(None, variables))]

@@ -2,7 +2,8 @@
 
 from ..plugin_utils._action import Arguments, Result, Variables, plain_data
 from ..plugin_utils._errors import InputError
-from ..plugin_utils._request import request_of, uniform_of, will_report
+from ..plugin_utils._facts.missing_cards import tell_missing
+from ..plugin_utils._request import facts_of, request_of, uniform_of, will_report
 from .cuda_matrix import ActionModule as CudaMatrix
 
 
@@ -20,9 +21,13 @@ class ActionModule(CudaMatrix):
             "scheduler_jobs": plain_data(variables["__gpu_drained"].get("jobs")),
             "explain": "never" if arguments.get("again") else self.reader(variables)("__gpu_explain") or usual,
         }
-        result = super().act({**request_of(variables), **state}, variables)
+        request = request_of(variables)
+        result = super().act({**request, **state}, variables)
         if "__gpu_alone" in variables and result["plan"]["work"].get("nvidia_driver", {}).get("rollout"):
             self._require_lockstep(variables)
+        if not (will_report(variables) or result["plan"]["work"] or request["purge"]):
+            missing = tell_missing(facts_of(request["host"], variables))
+            result |= {"failed": True, "msg": missing} if missing else {}
         result |= {"has_work": True} if result["plan"]["work"] else {}
         return {**result, "failed": bool(result.get("failed")) and not will_report(variables)}
 

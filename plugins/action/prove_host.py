@@ -1,6 +1,7 @@
 """prove_host is cuda_verify with the facts and the plan that the tasks have left, which are costly to template."""
 
 from ..plugin_utils._action import Arguments, Result, Variables, plain_data
+from ..plugin_utils._card_memory import note_cards
 from ..plugin_utils._proof.as_found import as_found
 from ..plugin_utils._request import complete, facts_of, request_of, will_report
 from .cuda_verify import ActionModule as CudaVerify
@@ -11,6 +12,10 @@ class ActionModule(CudaVerify):
 
     def act(self, arguments: Arguments, variables: Variables) -> Result:
         plan, read = variables.get("gpu_plan_result", {}).get("plan") or {}, self.reader(variables)
+        if plan and read("__gpu_prove") == "if_changed" and not self._task.check_mode:
+            noted = note_cards(self, plain_data(plan), variables)
+            if noted.get("failed"):
+                return noted
         if variables.get("__gpu_failure") or not plan.get("provable"):
             return {}
         request, plan = request_of(variables), plain_data(plan)

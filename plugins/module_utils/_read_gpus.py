@@ -6,6 +6,7 @@ import re
 import sys
 from typing import Any, Dict, List, Optional, Tuple
 
+from ._known_cards import read_known_cards
 from ._machine import Machine
 from ._read_exposures import module_exposures
 from ._trust import Exposure
@@ -158,6 +159,7 @@ def read_gpus(machine: Machine, timeout: float) -> Dict[str, Any]:
             for device in _devices(machine, SWITCH_CLASSES)
             if machine.line(device + "/device") in SWITCHES
         ],
+        "noted_cards": read_known_cards(machine),
         "manages_vgpus": machine.exists("/sys/module/nvidia_vgpu_vfio") or machine.exists("/usr/bin/nvidia-vgpu-mgr"),
         "display_in_use": machine.line("/sys/module/nvidia_drm/refcnt") not in ("", "0"),
         "loaded_version": machine.line("/sys/module/nvidia/version") or None,

@@ -11,6 +11,8 @@ description:
   - Starts from the PCI bus, so it works with no driver or a broken one. Details come from C(pynvml) where the host's
     Python has it, else from C(nvidia-smi), else from procfs.
   - Makes one remote call and supports check mode. A missing, failing or hanging C(nvidia-smi) is a finding.
+  - A card's C(mig) is null, or has C(enabled) and its C(instances). Its C(virtualization) is C(none), C(passthrough),
+    C(vgpu) in a guest, C(host_vgpu) or C(host_vsga) on a hypervisor, or null where nothing tells.
   - As root it also sees which processes of other users hold a card.
 options:
   torch_path:
@@ -53,7 +55,7 @@ ansible_facts:
     gpu:
       gpus:
         - {address: "0000:01:00.0", pci_id: "10de:2204", name: GeForce RTX 3090, architecture: Ampere,
-           compute_capability: "8.6", bound_driver: nvidia, usable: true}
+           compute_capability: "8.6", bound_driver: nvidia, usable: true, mig: null, virtualization: none}
       os: {id: debian, version: "12"}
       driver: {version: 535.261.03, loaded_version: 535.261.03, module: proprietary, source: distro}
       toolkits: [{series: "11.8", version: 11.8.0, path: /usr/lib/cuda, default: true}]

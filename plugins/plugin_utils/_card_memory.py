@@ -31,21 +31,22 @@ def reported_cards(folder: Path, host: str) -> KnownCards | None:
     return None if fault_of(record.get("facts"), OBSERVED) else known_cards(record["facts"]["gpus"])
 
 
-def observed_cards(facts: Facts | None) -> KnownCards | None:
-    managed = (facts or {}).get("managed")
+def observed_cards(facts: object) -> KnownCards | None:
+    managed = facts.get("managed") if isinstance(facts, Mapping) else None
     return managed.get("known_cards") if isinstance(managed, Mapping) else None
 
 
 def note_cards(action: Action, plan: Facts, variables: Variables) -> Result:
     """Makes a remote call only when the host's note is out of date, and never on a host that is to be left alone."""
     observed = variables["__gpu_observed"]
-    if observed.get("failed") or observed.get("unreachable") or not plan["feasible"] or plan.get("rival"):
+    if observed.get("failed") or observed.get("unreachable") or plan.get("rival"):
         return {}
     facts = facts_of(request_of(variables)["host"], variables)
     if not observed_cards(facts):
         return {}
     noted, known = facts["managed"]["noted_cards"], facts["managed"]["cards_to_note"]
-    if known == (noted or known_cards(())) or (plan.get("deferred") and not tell_missing(facts)):
+    is_left_alone = (plan.get("deferred") or not plan["feasible"]) and not tell_missing(facts)
+    if is_left_alone or known == (noted or known_cards(())):
         return {}
     module, options = "gpulab.cuda.known_cards", dict[str, object](known=known)
     if is_windows(action):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from ._action import Action, Arguments, Result, Variables, plain_data
 from ._catalog.tables import load_catalog
 from ._facts.interpret import interpret
+from ._facts.missing_cards import KnownCards, with_missing_cards
 from ._steps.settings import read_torch_path
 from ._url_logins import public
 from ._windows.connection import is_windows, observe_windows
@@ -16,7 +18,21 @@ PASSED_ON = ("timeout", "idle_command")
 WITH_URLS = ("torch_environments", "torch_wheelhouse")
 
 
-def observe(action: Action, arguments: Arguments, variables: Variables) -> Result:
+def observe(
+    action: Action,
+    arguments: Arguments,
+    variables: Variables,
+    earlier_cards: Sequence[KnownCards | None] = (),
+    removed_cards: Sequence[str] = (),
+) -> Result:
+    result = _observe(action, arguments, variables)
+    if not result.get("failed"):
+        facts = result["ansible_facts"]
+        facts["gpu"] = with_missing_cards(facts["gpu"], earlier_cards, removed_cards)
+    return result
+
+
+def _observe(action: Action, arguments: Arguments, variables: Variables) -> Result:
     catalog = load_catalog(arguments.get("catalog"))
     if is_windows(action):
         return observe_windows(action, arguments, variables, catalog)

@@ -10,15 +10,15 @@ from ansible_collections.gpulab.cuda.plugins.plugin_utils._facts.driver_output i
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.plan import make_plan
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._version import version
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._windows import environment
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._windows.facts import interpret_windows, nvidia_number
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._windows.facts import nvidia_number
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._windows.options import (
     read_components,
     read_windows_torch_path,
 )
 from support.planning import plan, stack
-from support.windows.machine import BUILDS, CARDS, CUDA, device
+from support.windows.facts import PROGRAMS, facts
+from support.windows.machine import CUDA
 
-PROGRAMS = r"C:\Program Files"
 OLD, NEW = rf"{CUDA}\v11.8", rf"{CUDA}\v13.0"
 TOOLKITS = {NEW: version("13.0"), OLD: version("11.8")}
 ONLY_DRIVER = {"toolkit": "none", "cudnn": "none", "torch": "none"}
@@ -35,34 +35,6 @@ GPU 00000000:01:00.0\r
             Type            : C\r
             Name            : C:\\My Tools\\train.exe\r
 """
-
-
-def facts(card="2080 Ti", windows="10", driver=None, problem=0, msvc=(), toolkits=(), **readings):
-    gpu = device(CARDS[card], 1) | {"problem": problem}
-    if driver:
-        gpu |= {"DriverProvider": "NVIDIA", "DriverVersion": f"32.0.1{driver[0]}.{driver[1:].replace('.', '')}"}
-    answer = {"rc": 0, "stdout": f"Driver Version : {driver}\nGPU 00000000:01:00.0\n", "stderr": ""}
-    system = {"build": BUILDS[windows], "server": len(windows) == 4, "arch": "AMD64", "boot_id": "1", "chassis": [3]}
-    blank = {"version_json": None, "cudnn_manifest": None, "cudnn_defines": [], "files": {}}
-    usual = {
-        **dict.fromkeys(("secure_boot", "idle", "conda", "torch", "proof")),
-        **{key: [] for key in ("reboot_keys", "processes", "pythons", "uninstallers")},
-        "system": system,
-        "account": {"name": "admin", "elevated": True},
-        "folders": {"programs": PROGRAMS, "system": r"C:\Windows\System32"},
-        "devices": [gpu, device("10F7", 1, "0403")],
-        "smi_path": "nvidia-smi.exe" if driver else "",
-        "smi": answer if driver else None,
-        "system_files": ["nvcuda.dll"] if driver else [],
-        "variables": {"Path": r"C:\Windows"},
-        "toolkits": [
-            {**blank, "path": rf"{CUDA}\v{one}", "nvcc": {"stdout": f"release {one}, V{one}.999"}} for one in toolkits
-        ],
-        "visual_studios": [{"path": r"C:\VS", "product": "Community", "version": "17.1", "toolsets": list(msvc)}],
-        "torch_path": rf"{PROGRAMS}\gpulab\torch",
-        "state": {},
-    }
-    return interpret_windows({**usual, **readings}, SHIPPED)
 
 
 def real_plan(host, **wishes):

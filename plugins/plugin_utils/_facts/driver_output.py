@@ -9,17 +9,10 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, TypedDict
 from xml.etree import ElementTree
 
+from .._catalog.vgpu import MODES
 from .._version import leading_version
 
 MISSING = re.compile(r"\[.*\]|n/a|unknown.*|gpu is lost|.*deprecated.*|.*\?\?.*|", re.IGNORECASE)
-# nvidia-smi's words, in the order of nvmlGpuVirtualizationMode_t.
-VIRTUALIZATION_MODES = {
-    "none": "none",
-    "pass-through": "passthrough",
-    "vgpu": "vgpu",
-    "host vgpu": "host_vgpu",
-    "host vsga": "host_vsga",
-}
 
 
 class Mig(TypedDict):
@@ -80,7 +73,7 @@ def _card(
         "name": (_value(name) or "").removeprefix("NVIDIA ") or None,
         "uuid": _value(uuid),
         "memory_mib": int(mebibytes.group(1)) if mebibytes else None,
-        "virtualization": VIRTUALIZATION_MODES.get((virtualization or "").strip().lower()),
+        "virtualization": MODES.get((virtualization or "").strip().lower()),
         "mig": mig,
     }
 
@@ -171,7 +164,7 @@ def read_nvml(output: str) -> DriverView | None:
                 gpu["bus_id"], gpu["device_id"], gpu["name"], gpu["uuid"], f"{(gpu['memory'] or 0) >> 20 or ''} MiB"
             ),
             "compute_capability": ".".join(map(str, gpu["capability"] or ())) or None,
-            "virtualization": dict(enumerate(VIRTUALIZATION_MODES.values())).get(gpu["virtualization"]),
+            "virtualization": dict(enumerate(MODES.values())).get(gpu["virtualization"]),
             "mig": Mig(enabled=gpu["mig_mode"][0] == 1, instances=gpu["mig_instances"]) if gpu["mig_mode"] else None,
         }
         for gpu in answer["gpus"]

@@ -12,6 +12,7 @@ from .libraries import library_findings
 from .module_findings import lost_cards, module_findings
 from .package_findings import package_findings
 from .toolkit_findings import toolkit_findings
+from .vgpu_findings import vgpu_findings
 
 # These need a card that answers, so they do not count against a host that is proved at level `install`.
 NEED_A_DEVICE = ("nvidia_smi_failed", "nvidia_smi_hung", "card_not_seen")
@@ -68,7 +69,7 @@ def _tools(facts: Facts, readings: Facts, view: DriverView | None) -> Iterator[F
 
 
 def draw_findings(facts: Facts, readings: Facts, view: DriverView | None, catalog: Catalog) -> list[dict[str, str]]:
-    found = [*_cards(facts), *lost_cards(readings)]
+    found = [*_cards(facts), *vgpu_findings(facts), *lost_cards(readings)]
     if any(gpu["usable"] for gpu in facts["gpus"]) and not facts["jetson"]:
         found += module_findings(facts, readings, catalog)
     found += [*_tools(facts, readings, view), *package_findings(facts, readings), *toolkit_findings(facts, readings)]

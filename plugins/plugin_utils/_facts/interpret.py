@@ -11,6 +11,7 @@ from ...module_utils import _paths
 from ...module_utils._package_names import upstream
 from .._catalog.cards import identify
 from .._catalog.tables import Catalog
+from .._catalog.vgpu import GUEST, MANAGER
 from .._errors import InputError
 from .._version import leading_version
 from .driver import driver_facts
@@ -50,6 +51,7 @@ MANAGED = (
     "runfile_driver",
     "containers",
     "claim",
+    "noted_cards",
     "state",
     "proof",
     "stamp",
@@ -66,15 +68,26 @@ def _named(gpu: Facts, catalog: Catalog) -> Facts:
             "name": card.name,
             "architecture": card.chip.architecture,
             "compute_capability": card.capability.text,
+            "virtualization": card.virtualization,
             **({"assumed": True} if card.assumption and not gpu.get("compute_capability") else {}),
         }
     return {**gpu, **known}
 
 
+def _on_the_bus(card: Readings, manages_vgpus: bool) -> Facts:
+    gpu = {"pci_id": f"10de:{card['device'].removeprefix('0x')}", "bound_driver": card["driver"]}
+    if all(card["subsystem"]):
+        gpu["subsystem_id"] = ":".join(number.removeprefix("0x") for number in card["subsystem"])
+    if card["vgpu_manager"] is not None:
+        gpu |= {"virtualization": GUEST, "vgpu_manager": card["vgpu_manager"] or None}
+    elif manages_vgpus and card["driver"] not in PASSTHROUGH_DRIVERS:
+        gpu["virtualization"] = MANAGER
+    return gpu
+
+
 def _gpus(readings: Readings, views: list[DriverView], catalog: Catalog) -> list[Facts]:
     gpus: dict[str | None, Facts] = {
-        card["address"]: {"pci_id": f"10de:{card['device'].removeprefix('0x')}", "bound_driver": card["driver"]}
-        for card in readings["bus"]
+        card["address"]: _on_the_bus(card, readings["manages_vgpus"]) for card in readings["bus"]
     }
     for view in views:
         for seen in view.gpus:
@@ -84,7 +97,7 @@ def _gpus(readings: Readings, views: list[DriverView], catalog: Catalog) -> list
     if not gpus and readings.get("tegra"):
         board = next((name for chip, name in TEGRA_BOARDS.items() if chip in readings["tegra"]), None)
         gpus = {None: {"name": board, "bound_driver": None}} if board else {}
-    blank = dict.fromkeys(("pci_id", "name", "uuid", "memory_mib", "mig", "virtualization"))
+    blank = dict.fromkeys(("pci_id", "subsystem_id", "name", "uuid", "memory_mib", "mig", "virtualization"))
     return [
         _named({**blank, **gpu, "address": address, "usable": gpu["bound_driver"] not in PASSTHROUGH_DRIVERS}, catalog)
         for address, gpu in gpus.items()

@@ -62,14 +62,14 @@ class Fleet(NamedTuple):
         return [by_name[name] for name in hosts if name in by_name]
 
 
-def _file_name(host: str) -> str:
+def host_file(host: str) -> str:
     """A name such as ../x stays one file, and is not hidden."""
     name = "".join(urllib.parse.quote(one, safe="") if one in "/\\%" or not one.isprintable() else one for one in host)
-    return f"%2E{name[1:]}.json" if name.startswith(".") else f"{name}.json"
+    return f"hosts/%2E{name[1:]}.json" if name.startswith(".") else f"hosts/{name}.json"
 
 
 def host_files(records: Sequence[Data]) -> Files:
-    return {f"hosts/{_file_name(record['host'])}": json.dumps(record, indent=1) + "\n" for record in records}
+    return {host_file(record["host"]): json.dumps(record, indent=1) + "\n" for record in records}
 
 
 def write_host(folder: Path, record: Data) -> None:

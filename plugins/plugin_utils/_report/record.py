@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from .._errors import listing
 from .._facts.findings import NEED_A_DEVICE
+from .._facts.missing_cards import tell_missing
 
 FORMAT = 1
 STATUSES = (
@@ -99,7 +100,8 @@ def failures(run: Run) -> list[str]:
     plan = run.last_plan or run.plan
     if plan is None:
         return ["No plan was made for this host."]
-    told = tell_checks(run.checks, run.strict)
+    missing = None if plan.get("purge") else tell_missing(run.facts)
+    told = [*filter(None, [missing]), *tell_checks(run.checks, run.strict)]
     told += [f"{finding['message']} {finding['fix']}" for finding in _standing_errors(run, plan)]
     if plan.get("unfinished"):
         told.append(UNFINISHED)

@@ -7,6 +7,7 @@ from typing import Any
 
 from .._catalog.tables import load_catalog
 from .._errors import InputError, listing
+from .._facts.missing_cards import HELD, tell_missing
 from .._steps.drain import with_drain
 from .._steps.driver_change import unfinished_change
 from .._steps.purge import purge_plan
@@ -97,6 +98,8 @@ def conflict_plan(problem: Problem, arguments: Mapping[str, Any]) -> Plan:
 def make_plan(arguments: Mapping[str, Any]) -> Plan:
     """Takes the arguments of cuda_matrix. Raises InputError for one that cannot be read."""
     arguments = without_windows_path(arguments)
+    if tell_missing(arguments.get("host")) and not arguments.get("purge"):
+        arguments = {**arguments, "held": HELD}
     plan = _plan_apart(arguments) or with_more_libraries(arguments, _main_plan)
     plan = {**plan, "work": {}} if plan.get("rolled_back") and "selected" in plan else plan
     return _with_drain(plan, arguments)

@@ -13,6 +13,7 @@ MENDED_FROM_THE_SOURCE = (
     "driver_damaged",
     "driver_libraries_mismatch",
     "driver_not_bound",
+    "file_corrupt",
     "module_missing",
     "nouveau_bound",
     "package_damaged",

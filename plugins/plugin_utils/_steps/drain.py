@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from .._facts.missing_cards import HELD
 from .driver import Action, first_undone, proof_of_driver
 from .settings import Settings
 from .work import Plan, step
@@ -45,6 +46,8 @@ def _proof(plan: Plan, installed: str) -> Action:
 
 
 def _why_it_stays_out(plan: Plan, scheduler: str | None, settings: Settings) -> str | None:
+    if settings.held == HELD:
+        return "while a card is missing"
     if "driver" not in settings.selected or not plan["feasible"]:
         return "until a run of site.yml that includes its driver has proved it"
     if not plan.get("driver_works") or plan.get("unfinished"):

@@ -98,6 +98,10 @@ argument_specs:
         description: Cards to plan for where none shows, as in an image build.
         type: raw
         default: []
+      gpu_removed_cards:
+        description: Cards taken out of this host, by UUID or quoted PCI address. Any other that is gone fails it.
+        type: raw
+        default: []
       gpu_host_description:
         description: Any subset of the facts. The host is then a what-if, and is never contacted.
         type: raw

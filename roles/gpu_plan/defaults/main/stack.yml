@@ -19,6 +19,7 @@ gpu_mirrors: {}
 gpu_reboot: never
 gpu_idle_command: ""
 gpu_assume_cards: []
+gpu_removed_cards: []
 gpu_host_description: {}
 gpu_catalog: {}
 gpu_uniform_group: ""
