@@ -9,8 +9,10 @@ from . import _paths
 from ._child import Child
 from ._errors import run_module
 from ._lock import private_lock
+from ._machine import require_trusted
 from ._process import run_program
 from ._route import take_route
+from ._trust import exposure
 
 START_UNIT = ("org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager")
 
@@ -28,6 +30,8 @@ def _leave_the_session() -> None:
 
 def run_exclusively(module: AnsibleModule, work: Callable[[], Dict[str, object]]) -> None:
     def detached() -> Dict[str, object]:
+        for path in (_paths.DOWNLOADS, _paths.WAY_BACK):
+            require_trusted(exposure(path), f"Root keeps nothing in {path}")
         _leave_the_session()
         take_route()
         with private_lock(_paths.WORKING):

@@ -122,6 +122,7 @@ def _service(machine: Machine, name: str) -> Optional[Dict[str, Any]]:
 
 def read_own_files(machine: Machine) -> Dict[str, Any]:
     folders = list(dict.fromkeys(machine.resolve(folder) for folder in _paths.MODULE_FOLDERS if machine.exists(folder)))
+    folders = [folder for folder in folders if not machine.exposure(folder + "/cuda")]
     by_series = [_paths.ACTIVATE.format(series="*"), *(f"{folder}/cuda/*" for folder in folders)]
     paths = [*_paths.MANAGED_FILES, *(path for pattern in by_series for path in machine.glob(pattern))]
     startup_files = ((path, machine.read(path)) for path in _paths.SHELL_STARTUP_FILES)

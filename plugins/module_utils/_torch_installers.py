@@ -7,10 +7,12 @@ from typing import Any, Mapping, Optional, Sequence, Union
 
 from . import _paths
 from ._errors import HostError
+from ._machine import require_trusted
 from ._process import run_program
 from ._python_tools import must_run, provide_uv, uv
 from ._read_torch import PROMPT, wheelhouse_folder
 from ._route import short_key
+from ._trust import exposure_within
 
 
 def wheels_folder(goal: Mapping[str, Any]) -> str:
@@ -58,6 +60,8 @@ class FromWheelhouse:
         must_run("make the environment", python, "-m", "venv", "--without-pip", "--prompt", PROMPT, path)
 
     def _pip(self, action: str, path: str, *arguments: str) -> None:
+        if os.path.isabs(self._place):
+            require_trusted(exposure_within(self._place, depth=1), f"Root installs no wheels from {self._place}")
         python = path + "/bin/python"
         wheels = sorted(glob.glob(glob.escape(self._place) + "/pip-*.whl"), key=os.path.getmtime)
         for pip in ([python, "-I", "-m", "pip"], *([python, "-I", wheel + "/pip"] for wheel in reversed(wheels))):

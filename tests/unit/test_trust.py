@@ -18,6 +18,7 @@ from ansible_collections.gpulab.cuda.plugins.module_utils._errors import HostErr
 from ansible_collections.gpulab.cuda.plugins.module_utils._machine import Machine
 from ansible_collections.gpulab.cuda.plugins.module_utils._process import run_program
 from ansible_collections.gpulab.cuda.plugins.module_utils._runfile import install_toolkit, uninstall_toolkit
+from ansible_collections.gpulab.cuda.plugins.module_utils._torch_installers import FromWheelhouse
 from ansible_collections.gpulab.cuda.plugins.module_utils._torch_toolchain import build_environment
 from ansible_collections.gpulab.cuda.plugins.modules.publish_report import _publish
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._action import prefer_the_systems_python
@@ -256,6 +257,32 @@ def test_a_users_programs_and_modules_are_passed_over(shared, monkeypatch):
     assert not [call for call in shared.calls if "/usr/local/bin" in call or sys.executable in call]
     assert "/usr/local/bin" not in trusted_search_path(facts)["PATH"].split(":")
     assert [one["id"] for one in facts["findings"]].count("writable_by_users") == 2
+
+
+@as_root
+def test_an_idle_command_that_a_user_can_change_is_not_run_and_the_host_is_busy(shared):
+    shared.answer("/bin/sh")
+    for name in ("/srv/idle.sh", "/srv/mark"):
+        shared.write(name)
+        give_away(shared.path(name))
+    assert shared.facts(idle_command="test ! -s /srv/mark")["busy"] == []
+    (use,) = shared.facts(idle_command="true && sh '/srv/idle.sh'")["busy"]
+    assert "nobody can write to /srv/idle.sh" in use["output"]
+
+
+@as_root
+def test_a_users_folder_gets_no_module_file(shared):
+    shared.path("/usr/share/modulefiles/cuda").mkdir(parents=True)
+    assert "modulefiles" in json.dumps(shared.plan(**NO_TORCH)["work"])
+    give_away(shared.path("/usr/share/modulefiles/cuda"))
+    assert "modulefiles" not in json.dumps(shared.plan(**NO_TORCH)["work"])
+
+
+@as_root
+def test_root_installs_no_wheel_that_a_user_can_change(tmp_path):
+    give_away(script(tmp_path / "pip-25.0-py3-none-any.whl"))
+    with pytest.raises(HostError, match="nobody can write"):
+        FromWheelhouse(str(tmp_path)).install(str(tmp_path / "env"), None, ["torch"])
 
 
 @as_root
