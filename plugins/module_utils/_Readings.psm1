@@ -4,6 +4,7 @@
 #AnsibleRequires -PowerShell ._Files
 #AnsibleRequires -PowerShell ._Programs
 #AnsibleRequires -PowerShell ._TorchEnvironment
+#AnsibleRequires -PowerShell ._TorchInventory
 #AnsibleRequires -PowerShell ._Trust
 #AnsibleRequires -PowerShell ._WindowsOnly
 
@@ -132,6 +133,7 @@ function Read-WindowsHost([Collections.IDictionary]$Options) {
         uninstallers = @(Read-Uninstaller)
         torch_path = $torchPath
         torch = Read-TorchEnvironment $torchPath
+        kept = @(Get-KeptFolder $torchPath)
         state = Get-MachineValue 'SOFTWARE\gpulab\format1'
         proof = Read-Json "$($folders.programs)\gpulab\proof.json"
     }

@@ -2,6 +2,7 @@
 
 #AnsibleRequires -PowerShell ._Files
 #AnsibleRequires -PowerShell ._Programs
+#AnsibleRequires -PowerShell ._TorchInventory
 
 $RecordName = 'gpulab.json'
 # Stands beside an environment from before its first file until it is whole, or until the old one is back.
@@ -52,11 +53,6 @@ function Read-TorchEnvironment([string]$Path) {
     }
 }
 
-function Move-Folder([string]$Source, [string]$Target) {
-    try { [IO.Directory]::Move((Resolve-NativePath $Source), (Resolve-NativePath $Target)) }
-    catch { throw "$Source cannot be moved ($($_.Exception.GetBaseException().Message)). End the programs that use it, and run again." }
-}
-
 function Complete-Environment([Collections.IDictionary]$Plan) {
     foreach ($step in $Plan.steps) { $null = Invoke-RequiredProgram $step.purpose $step.command $step.environment }
     $cuda = (Invoke-RequiredProgram 'import torch' $Plan.python, '-I', '-c', 'import torch; print(torch.version.cuda)').Trim()
@@ -74,9 +70,9 @@ function Complete-Environment([Collections.IDictionary]$Plan) {
 function New-Environment([Collections.IDictionary]$Plan) {
     # Its launchers hold their own path, so it is built in place, while the old one waits beside it.
     $path = $Plan.path
-    if (Test-File "$path$Unfinished") { Remove-Folder $path }
+    if (Test-File "$path$Unfinished") { Clear-InstalledFolder $path $path }
     elseif (Test-FolderHasContent $path) {
-        Remove-Folder "$path$Previous"
+        Clear-InstalledFolder "$path$Previous" $path
         Move-Folder $path "$path$Previous"
     }
     Write-Text "$path$Unfinished" ''
@@ -87,6 +83,7 @@ function New-Environment([Collections.IDictionary]$Plan) {
         Remove-File "$path$Unfinished"
         throw
     }
+    Write-Inventory $path (Get-EveryStamp $path)
     Remove-File "$path$Unfinished"
 }
 
@@ -97,12 +94,20 @@ function Set-TorchEnvironment([Collections.IDictionary]$Plan) {
     }
     if ($Plan.rebuild) { New-Environment $Plan }
     else {
-        # Without its dist-info a package counts as absent, whichever of its files are gone.
-        $found = Get-Distribution $path
-        foreach ($name in Get-DamagedDistribution $path) { Remove-Folder "$path/Lib/site-packages/$($found[$name])" }
-        Complete-Environment $Plan
+        Invoke-InPlace $path {
+            # Without its dist-info a package counts as absent, whichever of its files are gone.
+            $found = Get-Distribution $path
+            foreach ($name in Get-DamagedDistribution $path) { Remove-Folder "$path/Lib/site-packages/$($found[$name])" }
+            Complete-Environment $Plan
+        }
     }
     @{ changed = $true }
 }
 
-Export-ModuleMember -Function Read-TorchEnvironment, Set-TorchEnvironment
+function Remove-TorchEnvironment([string]$Path) {
+    foreach ($ending in $Previous, '') { Clear-InstalledFolder "$Path$ending" $Path }
+    Remove-File "$Path$Unfinished"
+    @{ changed = $true }
+}
+
+Export-ModuleMember -Function Read-TorchEnvironment, Remove-TorchEnvironment, Set-TorchEnvironment

@@ -1,16 +1,20 @@
 """Private: gives the container engines NVIDIA's runtime, and restarts one only if that stops no container."""
 
-import json
+import functools
 import os
 import pwd
-import shutil
 from typing import Any, Dict, Mapping
 
 from . import _paths
+from ._accounts import acting_as
+from ._edits import edit_file
 from ._errors import HostError
-from ._machine import Machine, write_atomically
+from ._json_edits import with_member, without_member
+from ._machine import Machine, open_regular, write_atomically
+from ._places import locate
 from ._read_containers import RESTART_MARK, docker_settings, main_pid, running_containers
 
+CONTAINERD_SETTINGS = "/etc/containerd/config.toml"
 RUNTIME = {"path": "nvidia-container-runtime", "args": []}
 
 
@@ -20,28 +24,36 @@ def _must(machine: Machine, *command: str) -> None:
         raise HostError(f"{' '.join(command)} failed:\n{outcome.tail()}")
 
 
+def _back_up(path: str) -> None:
+    if os.path.isfile(path) and not os.path.lexists(path + _paths.BACKUP):
+        with acting_as(locate(path).sole_worker), open_regular(path) as file:
+            content, status = file.read(), os.fstat(file.fileno())
+        write_atomically(path + _paths.BACKUP, content, status)
+
+
 def _configure_docker(machine: Machine) -> None:
-    settings, path = docker_settings(machine), machine.root + machine.resolve(_paths.DOCKER_SETTINGS)
+    settings, path = docker_settings(machine), machine.root + _paths.DOCKER_SETTINGS
     if not isinstance(settings, dict) or not isinstance(settings.get("runtimes") or {}, dict):
         raise HostError(
             f"{_paths.DOCKER_SETTINGS} is not a JSON object that Docker could read, so it "
             "was left as it is. Mend it, and run again."
         )
-    before = os.stat(path) if os.path.exists(path) else None
-    if before and not os.path.exists(path + _paths.BACKUP):
-        shutil.copy2(path, path + _paths.BACKUP)
-    merged = {**settings, "runtimes": {**(settings.get("runtimes") or {}), "nvidia": RUNTIME}}
-    write_atomically(path, json.dumps(merged, indent=4) + "\n", before)
+    _back_up(path)
+    if not os.path.lexists(path):
+        write_atomically(path, b"")
+    edit_file(path, lambda content: with_member(content, ("runtimes", "nvidia"), RUNTIME))
+
+
+def _without_runtime(settings: Mapping[str, Any], content: bytes) -> bytes:
+    if settings.get("default-runtime") == "nvidia":
+        content = without_member(content, ("default-runtime",))
+    return without_member(content, ("runtimes", "nvidia") if len(settings["runtimes"]) > 1 else ("runtimes",))
 
 
 def unconfigure_docker(machine: Machine) -> None:
-    settings, path = docker_settings(machine), machine.root + machine.resolve(_paths.DOCKER_SETTINGS)
-    if isinstance(settings, dict) and "nvidia" in (settings.get("runtimes") or {}):
-        runtimes = {name: one for name, one in settings.pop("runtimes").items() if name != "nvidia"}
-        kept = {key: value for key, value in settings.items() if (key, value) != ("default-runtime", "nvidia")}
-        write_atomically(
-            path, json.dumps({**kept, **({"runtimes": runtimes} if runtimes else {})}, indent=4) + "\n", os.stat(path)
-        )
+    settings = docker_settings(machine)
+    if isinstance(settings, dict) and isinstance(settings.get("runtimes"), dict) and "nvidia" in settings["runtimes"]:
+        edit_file(machine.root + _paths.DOCKER_SETTINGS, functools.partial(_without_runtime, settings))
         if main_pid(machine, "docker"):
             _must(machine, "systemctl", "reload", "docker")
 
@@ -71,6 +83,8 @@ def configure(machine: Machine, options: Mapping[str, Any]) -> Dict[str, Any]:
         if engine == "docker":
             _configure_docker(machine)
         else:
+            # nvidia-ctk writes the file anew, without its comments.
+            _back_up(machine.root + CONTAINERD_SETTINGS)
             _must(machine, "nvidia-ctk", "runtime", "configure", f"--runtime={engine}")
     for engine in options["restart"]:
         _restart(machine, engine, options["may_restart"])

@@ -5,7 +5,6 @@ Each download lands where its own step looks first. That step repeats what faile
 
 import contextlib
 import functools
-import os
 from typing import Any, Callable, Iterator, Mapping, Optional
 
 from . import _paths
@@ -15,6 +14,7 @@ from ._errors import HostError
 from ._machine import Machine, free_bytes
 from ._manager import Request
 from ._python_tools import download_wheel
+from ._read_torch import read_torch
 from ._route import bundled
 from ._torch_environment import ensure_environment
 from ._transaction import Transaction
@@ -40,7 +40,7 @@ def _jobs(packages: Optional[Job], needs: Data) -> Iterator[Job]:
     yield from (functools.partial(download, one["urls"], one["checksum"], one["folder"]) for one in needs["files"])
     yield from (functools.partial(download_wheel, wheel) for wheel in needs["wheels"])
     # One that exists is replaced only in its turn, which does not come if this transaction fails.
-    new = (goal for goal in needs["environments"] if not os.path.lexists(goal["path"]))
+    new = (goal for goal in needs["environments"] if not read_torch(Machine(), goal["path"]))
     yield from (
         functools.partial(ensure_environment, goal) for goal in new if not (goal["conda"] or goal["wheelhouse"])
     )

@@ -1,18 +1,26 @@
 """Private: removes what the controller has listed, and nothing else."""
 
 import contextlib
+import functools
 import os
-from typing import Any, Dict, Mapping
+import shutil
+import stat
+from typing import Any, Dict, List, Mapping, Sequence
 
 from . import _paths
+from ._accounts import acting_as, user_of
 from ._apt import Apt
 from ._containers import unconfigure_docker
 from ._cudnn_merge import merge_cudnn
+from ._edits import edit_file
 from ._errors import HostError
 from ._machine import Machine
 from ._manager import Manager
+from ._places import locate
 from ._runfile import uninstall_driver, uninstall_toolkit
+from ._torch_folders import PREVIOUS, STAGING, Folders, tell_kept
 from ._transaction import open_manager
+from ._trees import opened, sweep
 
 Options = Mapping[str, Any]
 
@@ -45,22 +53,38 @@ def _remove_packages(manager: Manager, options: Options) -> None:
         raise HostError(f"{manager.NAME} could not remove the packages:\n{outcome.tail()}")
 
 
-def _remove_path(machine: Machine, path: str) -> None:
+def _remove_path(path: str) -> None:
     """A folder that holds anything of someone else's stays."""
-    if os.path.isdir(path) and not os.path.islink(path):
-        for folder, _folders, _files in os.walk(path, topdown=False):
-            with contextlib.suppress(OSError):
-                os.rmdir(folder)
-    else:
-        machine.remove(path)
+    parent, name = locate(os.path.dirname(path)), os.path.basename(path)
+    with acting_as(parent.sole_worker), contextlib.suppress(FileNotFoundError), opened(parent.path) as folder:
+        if not stat.S_ISDIR(os.lstat(name, dir_fd=folder).st_mode):
+            os.unlink(name, dir_fd=folder)
+            return
+        with opened(name, folder) as inside:
+            sweep(inside, ())
+        with contextlib.suppress(OSError):
+            os.rmdir(name, dir_fd=folder)
 
 
-def _remove_lines(machine: Machine, lines: Mapping[str, str]) -> None:
-    for path, line in lines.items():
-        text = machine.read(path)
-        if text is not None:
-            with open(path, "w", encoding="utf-8") as file:
-                file.write("".join(one for one in text.splitlines(True) if one.rstrip("\n") != line))
+def _without_line(line: str, content: bytes) -> bytes:
+    return b"".join(one for one in content.splitlines(True) if one.rstrip(b"\r\n") != line.encode())
+
+
+def _remove_environments(paths: Sequence[str]) -> List[str]:
+    """Returns the folders of kept files. What one owner has done to a path does not spare the others."""
+    kept, failures = [], []
+    for path in paths:
+        place = locate(path)
+        folders = Folders(place, place.holder or user_of(os.geteuid()))
+        try:
+            for ending in (STAGING, PREVIOUS, ""):
+                folders.clear(ending)
+        except HostError as error:
+            failures.append(str(error))
+        kept += folders.kept
+    if failures:
+        raise HostError("\n".join([*failures, *map(tell_kept, kept)]))
+    return kept
 
 
 def purge(machine: Machine, options: Options) -> Dict[str, Any]:
@@ -72,15 +96,19 @@ def purge(machine: Machine, options: Options) -> Dict[str, Any]:
         uninstall_toolkit(machine, root)
     if options["runfile_driver"]:
         uninstall_driver(machine)
-    _remove_lines(machine, options["lines"])
+    for path, line in options["lines"].items():
+        edit_file(path, functools.partial(_without_line, line))
     for command in options["commands"]:
         manager.must(f"run {' '.join(command)}", *command)
     for tree in options["trees"]:
         manager.must(f"remove {tree}", "rm", "-rf", "--one-file-system", "--", tree)
     for path in options["paths"]:
-        _remove_path(machine, path)
+        _remove_path(path)
     if machine.link(_paths.DEFAULT_TOOLKIT) and not machine.glob(_paths.DEFAULT_TOOLKIT + "/*"):
         machine.remove(_paths.DEFAULT_TOOLKIT)
     for command in options["last_commands"]:
         manager.must(f"run {' '.join(command)}", *command)
-    return {"changed": True}
+    shutil.rmtree(machine.root + _paths.PRIVATE, ignore_errors=True)
+    kept = _remove_environments(options["environments"])
+    kept += [path for path in options["toolkit_roots"] if machine.exists(path)]
+    return {"changed": True, "kept": kept}

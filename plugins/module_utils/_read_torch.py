@@ -7,10 +7,20 @@ import re
 from typing import Any, Dict, List, Mapping, Optional
 from urllib.parse import unquote, urlsplit
 
-from ._accounts import owner_name
+from ._accounts import User, acting_as, owner_name
 from ._machine import Machine
+from ._places import locate, reader_of
+from ._shape import Misshapen, read_stored
 
 RECORD = "gpulab.json"
+RECORD_SHAPE = {
+    "torch": {"version": str, "variant": str},
+    "packages": [str],
+    "files": [str],
+    "architectures?": ([str], None),
+    "instead_of_conda?": (str, None),
+}
+KEPT = ".gpulab-kept-"
 PROMPT = "gpulab-torch"
 # Not the files of Python packages that pip may have replaced since.
 VITAL = re.compile(r"^lib/[^/]+\.so[.\d]*$|^bin/python[.\d]*$|/site-packages/torch(vision|audio)?/.*(?<!\.pyc)$")
@@ -67,22 +77,25 @@ def _is_whole(machine: Machine, folder: str) -> bool:
     return not (machine.watch_all([path for path in paths if not path.endswith(".h")]) or machine.absent(headers))
 
 
+def _stored(machine: Machine, path: str, shape: object) -> Optional[Dict[str, Any]]:
+    """One that the environment's owner has garbled counts as lost."""
+    try:
+        return read_stored(machine, path, shape)
+    except Misshapen:
+        return None
+
+
 def _damaged_conda_packages(machine: Machine, path: str) -> List[str]:
-    entries = (machine.json(file) or {} for file in machine.glob(glob.escape(path) + "/conda-meta/*.json"))
+    files = machine.glob(glob.escape(path) + "/conda-meta/*.json")
     return [
         entry["name"]
-        for entry in entries
-        if machine.watch_all([f"{path}/{file}" for file in entry.get("files", ()) if VITAL.search(file)])
+        for entry in (_stored(machine, file, {"name": str, "files": list}) for file in files)
+        if entry and machine.watch_all([f"{path}/{file}" for file in map(str, entry["files"]) if VITAL.search(file)])
     ]
 
 
 def _record(machine: Machine, path: str) -> Optional[Dict[str, Any]]:
-    """One that the environment's owner has garbled counts as lost."""
-    record = machine.json(f"{path}/{RECORD}") or {}
-    lists = (record.get("packages"), record.get("files"), record.get("architectures") or [])
-    has_lists = all(isinstance(one, list) and all(isinstance(item, str) for item in one) for one in lists)
-    names_torch = isinstance(record.get("torch"), dict) and {"version", "variant"} <= record["torch"].keys()
-    return record if has_lists and names_torch else None
+    return _stored(machine, f"{path}/{RECORD}", RECORD_SHAPE)
 
 
 def is_ours(machine: Machine, path: str) -> bool:
@@ -110,8 +123,30 @@ def damage(machine: Machine, path: str, adopted: bool) -> Dict[str, List[str]]:
     }
 
 
+def _reader(machine: Machine, path: str) -> Optional[User]:
+    texts = (f"{path}/{RECORD}", f"{path}/pyvenv.cfg", f"{_site_packages(machine, path) or path}/torch/version.py")
+    return next(filter(None, (reader_of(machine, one) for one in (path, *texts))), None)
+
+
 def read_torch(machine: Machine, path: str) -> Optional[Dict[str, Any]]:
     """None where the path is free: absent, or an empty folder."""
+    with acting_as(_reader(machine, path)):
+        return _environment(machine, path)
+
+
+def _kept(machine: Machine, path: str) -> List[str]:
+    place = locate(machine.root + path)
+    stem = glob.escape(place.path[len(machine.root) :])
+    with acting_as(place.holder):
+        return machine.glob(f"{stem}{KEPT}*") + machine.glob(f"{stem}/{KEPT}*")
+
+
+def _torch_wheels(machine: Machine, folder: str) -> List[str]:
+    with acting_as(reader_of(machine, folder)):
+        return [os.path.basename(wheel) for wheel in machine.glob(glob.escape(folder) + "/torch-*.whl")]
+
+
+def _environment(machine: Machine, path: str) -> Optional[Dict[str, Any]]:
     if not machine.glob(glob.escape(path) + "/*") and not os.path.isfile(machine.root + path):
         return None
     site, ours, kind = _site_packages(machine, path), is_ours(machine, path), _kind(machine, path)
@@ -148,16 +183,14 @@ def read_more_torch(machine: Machine, options: Mapping[str, Any]) -> Dict[str, A
     """The further environments, and the wheelhouses on the host. The planner tells what is wrong with the options."""
     listed = options.get("torch_environments")
     entries = [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []
-    paths = [os.path.normpath(str(entry.get("path")).strip()) for entry in entries]
+    named = (os.path.normpath(str(entry.get("path")).strip()) for entry in entries)
+    paths = [path for path in named if path.startswith("/")]
     places = [options.get("torch_wheelhouse"), *(entry.get("wheelhouse") for entry in entries)]
     folders = [wheelhouse_folder(str(place)) for place in places if place]
     return {
-        "environments": {path: read_torch(machine, path) for path in paths if path.startswith("/")},
-        "wheelhouses": {
-            folder: [os.path.basename(wheel) for wheel in machine.glob(glob.escape(folder) + "/torch-*.whl")]
-            for folder in folders
-            if folder
-        },
+        "environments": {path: read_torch(machine, path) for path in paths},
+        "kept": sorted({folder for path in (options["torch_path"], *paths) for folder in _kept(machine, path)}),
+        "wheelhouses": {folder: _torch_wheels(machine, folder) for folder in folders if folder},
     }
 
 

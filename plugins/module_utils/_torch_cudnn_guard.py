@@ -9,7 +9,7 @@ import os
 import re
 from typing import List, Set
 
-from ._machine import Machine
+from ._machine import Machine, open_regular
 from ._read_torch import distributions, version_of
 
 OPENERS = ("libcudnn.so.9", "libcudnn_graph.so.9")
@@ -18,7 +18,7 @@ OPENERS = ("libcudnn.so.9", "libcudnn_graph.so.9")
 def _parts_asked_for(folder: str) -> Set[str]:
     names: Set[str] = set()
     for opener in filter(os.path.isfile, (os.path.join(folder, name) for name in OPENERS)):
-        with open(opener, "rb") as file:
+        with open_regular(opener) as file:
             names.update(name.decode() for name in re.findall(rb"libcudnn_\w+\.so", file.read()))
     return names
 

@@ -1,25 +1,26 @@
 """Private: builds a torch environment beside the old one and switches, or mends the one that is there."""
 
-import contextlib
-import ctypes
 import os
 import shutil
-from typing import Any, Dict, Iterator, Mapping, Optional
+import stat
+from typing import Any, Callable, Dict, Mapping, Optional
 
-from ._accounts import find_user, owner_name, run_as
+from ._accounts import User, find_user, run_as, user_of
 from ._conda import Conda, provide_python
 from ._errors import HostError
-from ._machine import Machine
+from ._machine import Machine, open_regular
+from ._places import Place, locate
 from ._process import run_program
 from ._python_tools import make_cache_for, must_run
-from ._read_torch import conda_packages, read_torch
+from ._read_torch import read_torch, wheelhouse_folder
 from ._route import bundled
 from ._torch_contents import Contents
+from ._torch_folders import STAGING, Folders, tell_kept
 from ._torch_installers import FromIndex, FromWheelhouse, Installer, wheels_folder
+from ._torch_inventory import SCRATCH, mark_as_scratch, rescuing, taking_inventory
+from ._trust import Exposure, exposure, exposure_within
 
-STAGING, PREVIOUS = ".gpulab-new", ".gpulab-previous"
 MAX_SCRIPT_BYTES = 1 << 20
-AT_FDCWD, RENAME_EXCHANGE = -100, 2
 CONDA_FAILED = "conda failed: "
 
 Goal = Mapping[str, Any]
@@ -31,7 +32,7 @@ def _relocate(staging: str, path: str) -> None:
         file = os.path.join(staging, name)
         if os.path.islink(file) or not os.path.isfile(file) or os.path.getsize(file) > MAX_SCRIPT_BYTES:
             continue
-        with open(file, "rb") as old:
+        with open_regular(file) as old:
             content = old.read()
         if os.fsencode(staging) in content and b"\0" not in content:
             with open(file + STAGING, "wb") as new:
@@ -40,24 +41,42 @@ def _relocate(staging: str, path: str) -> None:
             os.replace(file + STAGING, file)
 
 
-def _exchange(one: str, other: str) -> bool:
-    """In one step, so that no kill finds the path empty. NFS and glibc before 2.28 cannot."""
-    rename = getattr(ctypes.CDLL(None), "renameat2", None)
-    return bool(rename and not rename(AT_FDCWD, os.fsencode(one), AT_FDCWD, os.fsencode(other), RENAME_EXCHANGE))
+def _owner(goal: Goal, place: Place) -> User:
+    """Where none is named, whoever could replace the environment anyway."""
+    owner = find_user(goal["owner"]) if goal["owner"] else place.holder or user_of(os.geteuid())
+    if place.is_private and place.holder and place.holder.pw_uid != owner.pw_uid:
+        raise HostError(
+            f"{goal['path']} leads through a link or a closed folder of {place.holder.pw_name}'s, so it cannot be "
+            f"{owner.pw_name}'s. Choose a path without that, or name {place.holder.pw_name} as its owner."
+        )
+    return owner
+
+
+def _require_roots_own(exposed: Optional[Exposure], what: str) -> None:
+    if exposed:
+        raise HostError(
+            f"Root does not run code from {what}, because {exposed.reason}. Name a user as the environment's owner, "
+            f"or choose another path. If that is a slip, run: {exposed.remedy}"
+        )
+
+
+def _check_for_root(goal: Goal) -> None:
+    exposed = exposure(goal["path"])
+    status = os.stat(exposed.path) if exposed and not os.path.lexists(goal["path"]) else None
+    # In a sticky folder of root's, what root makes stays root's.
+    if not status or status.st_uid or not status.st_mode & stat.S_ISVTX:
+        _require_roots_own(exposed, goal["path"])
+    wheelhouse = wheelhouse_folder(goal["wheelhouse"] or "")
+    if wheelhouse:
+        _require_roots_own(exposure_within(wheelhouse), f"the wheelhouse {wheelhouse}")
 
 
 class Change:
     """Root gets the tools. All that touches the environment is done by its owner."""
 
-    def __init__(self, goal: Goal, path: str, before: Optional[Goal]) -> None:
-        self._goal, self._path, self._before = goal, path, before
-        self._staging = path + STAGING
-        self._owner = find_user(goal["owner"] or owner_name(path) or str(os.geteuid()))
-        parent = os.path.dirname(path)
-        while not os.path.exists(parent):
-            parent = os.path.dirname(parent)
-        owns_parent = os.stat(parent).st_uid == self._owner.pw_uid
-        self._parents_owner = self._owner if owns_parent else find_user(str(os.geteuid()))
+    def __init__(self, goal: Goal, folders: Folders, before: Optional[Goal]) -> None:
+        self._goal, self._folders, self._before = goal, folders, before
+        self._path, self._staging, self._owner = folders.path, folders.path + STAGING, folders.owner
         make_cache_for(self._owner)
         tools = goal["tools"]
         self._installer: Installer = (
@@ -69,29 +88,21 @@ class Change:
     def _contents(self) -> Contents:
         return Contents(self._goal, self._installer, self._path)
 
-    @contextlib.contextmanager
-    def _empty_staging(self) -> Iterator[None]:
-        def clear() -> None:
-            shutil.rmtree(self._staging, ignore_errors=True)
+    def _will_run_from(self, folder: str) -> None:
+        if not self._owner.pw_uid:
+            _require_roots_own(exposure_within(folder), folder)
 
-        def make() -> None:
-            clear()
-            os.makedirs(self._staging)
-            os.chown(self._staging, self._owner.pw_uid, self._owner.pw_gid)
-
-        run_as(self._parents_owner, make)
-        try:
-            yield
-        finally:
-            run_as(self._parents_owner, clear)
+    def _in_staging(self, work: Callable[[], None]) -> None:
+        self._folders.make(STAGING)
+        self._will_run_from(self._staging)
+        run_as(self._owner, work)
 
     def _copy(self) -> None:
         must_run(f"copy {self._path}", "cp", "-a", "--reflink=auto", self._path + "/.", self._staging)
 
-    def _fill_staging(self, conda: Optional[Conda]) -> None:
+    def _install(self, conda: Optional[Conda]) -> None:
         contents = self._contents()
         if self._goal["adopted"]:
-            self._copy()
             contents.take_out_torch(self._staging, conda)
         if self._python:
             self._installer.make(self._python, self._staging)
@@ -103,60 +114,67 @@ class Change:
         contents.complete(self._staging)
         _relocate(self._staging, self._path)
 
-    def _switch(self) -> None:
-        previous = self._path + PREVIOUS
-        if not (os.path.isdir(self._path) and os.listdir(self._path)):
-            os.rename(self._staging, self._path)
-            return
-        if not self._before:
-            raise HostError(f"{self._path} holds files that root cannot see, as on NFS. Choose another torch_path.")
-        shutil.rmtree(previous, ignore_errors=True)
-        os.rename(self._staging, previous)
-        if not _exchange(previous, self._path):
-            os.rename(previous, self._staging)
-            os.rename(self._path, previous)
-            os.rename(self._staging, self._path)
+    def _fill_staging(self, conda: Optional[Conda]) -> None:
+        mark_as_scratch(self._staging)
+        if self._goal["adopted"]:
+            self._copy()
+        with taking_inventory(self._staging, in_use=False):
+            self._install(conda)
+        os.unlink(f"{self._staging}/{SCRATCH}")
 
     def _conda(self) -> Optional[Conda]:
-        has_condas_torch = self._goal["adopted"] and "pytorch" in conda_packages(Machine(), self._path)
+        has_condas_torch = self._goal["adopted"] and self._before and self._before["conda"]
         try:
             return Conda(self._goal["tools"]) if self._goal["conda"] or has_condas_torch else None
         except HostError as error:
             raise HostError(f"{CONDA_FAILED}{error}") from error
 
     def replace(self) -> None:
-        if os.path.ismount(self._path):
-            raise HostError(f"{self._path} is a mount point, which cannot be switched. Choose a torch_path inside it.")
+        if self._folders.is_mount():
+            raise HostError(f"{self._path} is a mount point, which cannot be switched. Choose a path inside it.")
+        if self._goal["adopted"]:
+            self._will_run_from(self._path)
         conda = self._conda()
-        with self._empty_staging():
-            run_as(self._owner, lambda: self._fill_staging(conda))
-            run_as(self._parents_owner, self._switch)
+        try:
+            self._in_staging(lambda: self._fill_staging(conda))
+            self._folders.switch(is_occupied=bool(self._before))
+        finally:
+            self._folders.clear(STAGING)
 
-    def _fill(self, path: str) -> None:
-        if self._python:
-            self._installer.make(self._python, path)
-        self._contents().complete(path)
+    def _fill(self) -> None:
+        with taking_inventory(self._path, in_use=True):
+            if self._python:
+                self._installer.make(self._python, self._path)
+            self._contents().complete(self._path)
 
     def _rehearse(self) -> None:
+        mark_as_scratch(self._staging)
         # Installers replace files and do not write into them, so the links leave the original as it is.
         if run_program(["cp", "-al", self._path + "/.", self._staging], None).rc != 0:
             self._copy()
         self._contents().complete(self._staging)
 
+    def _fill_and_rescue(self) -> None:
+        with rescuing(self._path, self._staging):
+            self._fill()
+
     def amend(self) -> None:
         """In place, so that running jobs and bind mounts keep their folder. A working one is first tried on a copy."""
-        if self._before and self._before["version_py"] and not any(self._before["damage"].values()):
-            with self._empty_staging():
-                run_as(self._owner, self._rehearse)
-        run_as(self._owner, lambda: self._fill(self._path))
+        self._will_run_from(self._path)
+        try:
+            if self._before and self._before["version_py"] and not any(self._before["damage"].values()):
+                self._in_staging(self._rehearse)
+            self._in_staging(self._fill_and_rescue)
+        finally:
+            self._folders.clear(STAGING)
 
 
-def _carry_out(goal: Goal, path: str, before: Optional[Goal]) -> None:
-    change = Change(goal, path, before)
+def _carry_out(goal: Goal, folders: Folders, before: Optional[Goal]) -> None:
+    change = Change(goal, folders, before)
     recorded = (before and before["recorded"]) or goal["describes"]
     is_same = all(recorded.get(key) == goal["describes"][key] for key in ("version", "variant"))
-    has_this_torch = before and is_same and not goal["rebuild"]
-    if has_this_torch or (os.path.ismount(path) and not before and not goal["conda"]):
+    has_this_torch = before and is_same and not goal["rebuild"] and before["owner"] == folders.owner.pw_name
+    if has_this_torch or (folders.is_mount() and not before and not goal["conda"]):
         change.amend()
     else:
         change.replace()
@@ -170,16 +188,21 @@ def with_wheels(goal: Goal, wheels: Optional[Mapping[str, Any]]) -> Goal:
 
 
 def ensure_environment(goal: Goal) -> Dict[str, Any]:
-    path, machine, notice = os.path.realpath(goal["path"]), Machine(), None
-    before = read_torch(machine, path)
+    place, machine, notices = locate(goal["path"]), Machine(), []
+    folders = Folders(place, _owner(goal, place))
+    if not folders.owner.pw_uid:
+        _check_for_root(goal)
+    before = read_torch(machine, goal["path"])
     if before and not (before["ours"] or (before["kind"] and goal["adopted"])):
-        raise HostError(f"{path} holds files that this collection did not install. Choose another torch_path.")
+        raise HostError(f"{goal['path']} holds files that this collection did not install. Choose another path.")
     try:
-        _carry_out(goal, path, before)
+        _carry_out(goal, folders, before)
     except HostError as error:
         if not (str(error).startswith(CONDA_FAILED) and goal["fallback"]):
             raise
-        why = str(error)[len(CONDA_FAILED) :]
-        _carry_out({**goal, **goal["fallback"], "instead_of_conda": why.splitlines()[0]}, path, before)
-        notice = f"conda failed, so {path} has torch from {goal['fallback']['describes']['source']} instead. {why}"
-    return {"changed": read_torch(machine, path) != before or bool(goal["rebuild"]), "notice": notice}
+        why, source = str(error)[len(CONDA_FAILED) :], goal["fallback"]["describes"]["source"]
+        _carry_out({**goal, **goal["fallback"], "instead_of_conda": why.splitlines()[0]}, folders, before)
+        notices.append(f"conda failed, so {place.path} has torch from {source} instead. {why}")
+    notices += map(tell_kept, folders.kept)
+    changed = read_torch(machine, goal["path"]) != before or bool(goal["rebuild"])
+    return {"changed": changed, "notice": "\n".join(notices) or None}

@@ -24,18 +24,33 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+kept:
+  description: The folders that hold what the collection did not install.
+  returned: success
+  type: list
+  elements: str
 """
+
+from typing import Any, Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._exclusive import run_exclusively
 from ..module_utils._machine import Machine
 from ..module_utils._purge import purge
+from ..module_utils._torch_folders import tell_kept
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec={"removal": {"type": "dict", "required": True}})
-    run_exclusively(module, lambda: purge(Machine(), module.params["removal"]))
+
+    def work() -> Dict[str, Any]:
+        result = purge(Machine(), module.params["removal"])
+        for folder in result["kept"]:
+            module.warn(tell_kept(folder))
+        return result
+
+    run_exclusively(module, work)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 notice:
-  description: Why torch came from pip although conda was asked for.
+  description: Why torch came from pip although conda was asked for, and where other people's files were kept.
   returned: success
   type: str
 """

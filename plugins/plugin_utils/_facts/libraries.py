@@ -9,6 +9,7 @@ from typing import Any
 from .._errors import listing
 from .._version import leading_version, variant_of_cuda
 from .finding import RUN_SITE, Facts, Finding
+from .kept import kept_findings
 
 Readings = Mapping[str, Any]
 
@@ -64,6 +65,7 @@ def library_facts(readings: Readings) -> Facts:
         "cudnn": [_cudnn(raw, readings["packages"]) for raw in readings["cudnn"]],
         **_environment(readings["torch"]),
         "environments": {path: _environment(raw) for path, raw in readings.get("environments", {}).items()},
+        "kept": readings.get("kept", []),
         "wheelhouses": readings.get("wheelhouses", {}),
     }
 
@@ -89,3 +91,4 @@ def library_findings(facts: Facts) -> Iterator[Finding]:
     for entry in (facts, *facts.get("environments", {}).values()):
         if entry["torch_environment"]:
             yield from _torch_findings(entry["torch"], entry["torch_environment"], bool(facts["gpus"]))
+    yield from kept_findings(facts)

@@ -13,6 +13,7 @@ from ...module_utils._package_names import driver_release, is_helper, starts_wit
 from .._errors import InputError
 from .._facts.exposures import ldconfig_commands, why_unmanaged
 from .._facts.finding import Facts
+from .._facts.kept import kept_notes
 from .._solver.candidates import Situation
 from .._solver.host import Host
 from .._solver.spelling import plain, read_choice, read_flag, read_wish
@@ -56,6 +57,8 @@ class Removal:
     packages: list[str] = field(default_factory=list)
     paths: list[str] = field(default_factory=list)
     trees: list[str] = field(default_factory=list)
+    environments: list[str] = field(default_factory=list)
+    toolkit_roots: list[str] = field(default_factory=list)
     commands: list[list[str]] = field(default_factory=list)
     uninstallers: list[str] = field(default_factory=list)
     cudnn: list[str] = field(default_factory=list)
@@ -68,7 +71,7 @@ class Removal:
             f"the cuDNN in {root}" for root in self.cudnn
         ]
         described += [f"our line in {path}" for path in self.lines] + [" ".join(command) for command in self.commands]
-        return [*self.packages, *described, *self.others, *self.trees, *self.paths]
+        return [*self.packages, *described, *self.others, *self.environments, *self.trees, *self.paths]
 
 
 def read_parts(value: Any) -> list[str]:
@@ -168,8 +171,10 @@ def _toolkit(series: str, host: Host, is_last: bool) -> Removal:
             removal.packages += [name for name, package in packages.items() if package.get("of_toolkit")]
             removal.paths += [*_distro_additions(host), root]
         else:
-            removal.trees += [f"{root}/{_paths.HOST_COMPILER}"] * bool(toolkit["host_compiler"])
+            if toolkit["host_compiler"]:
+                removal.paths += [f"{root}/{_paths.HOST_COMPILER}/{name}" for name in ("gcc", "g++")]
             removal.paths.append(root)
+        removal.toolkit_roots.append(root)
         removal.uninstallers += [root] * (toolkit["source"] == "runfile")
         if toolkit["source"] != "nvidia" and root in (managed(host)["toolkit_alternative"] or "").splitlines():
             removal.commands.append(["update-alternatives", "--remove", "cuda", root])
@@ -221,8 +226,7 @@ def _torch(host: Host) -> Removal:
         for one in [host.facts["torch_environment"], *others]
         if one and one["ours"] and not one.get("adopted")
     ]
-    trees = [path + ending for path in paths for ending in ("", ".gpulab-previous", ".gpulab-new")]
-    return Removal("torch", trees=trees)
+    return Removal("torch", environments=paths)
 
 
 def _containers(host: Host) -> Removal:
@@ -235,7 +239,7 @@ def _containers(host: Host) -> Removal:
     has_runtime = (found["engines"].get("docker") or {}).get("configured")
     paths = (
         _ours(host, _paths.DEVICE_LINKS_RULE)
-        + found["files"]
+        + [path for path in found["files"] if re.search(r"nvidia\.(yaml|json|toml)$", path)]
         + [path for path in managed(host)["repository_files"] if "nvidia-container" in path]
     )
     paths += [_paths.CONTAINER_KEYRING] * any(path.endswith(".sources") for path in paths)
@@ -307,6 +311,8 @@ def _tasks(removals: list[Removal], situation: Situation, settings: Settings) ->
         "lines": {path: line for removal in removals for path, line in removal.lines.items()},
         "commands": gathered("commands"),
         "trees": gathered("trees"),
+        "environments": gathered("environments"),
+        "toolkit_roots": gathered("toolkit_roots"),
         "cudnn": sorted(set(gathered("cudnn"))),
         "paths": [*gathered("paths"), posixpath.dirname(_paths.ACTIVATE)] + [_paths.DNF_STREAM] * ("driver" in parts),
         "last_commands": [*ldconfig_commands(host.facts), *rebuilds],
@@ -344,6 +350,7 @@ def purge_plan(wishes: Mapping[str, Any], situation: Situation, settings: Settin
     jobs = [use for use in host.facts["busy"] if use["kind"] == "gpu_job"]
     held = f"Nothing is removed while the host is busy: {tell_busy(jobs)}." if jobs and removals and confirmed else None
     notes = _staying_toolkits(host, parts, named)
+    notes += kept_notes(host.facts, [path for removal in removals for path in removal.environments])
     notes += ["Nothing is removed without cuda_purge_confirm: true."] * bool(removals and not confirmed)
     is_loaded = leading_version((host.facts["driver"] or {}).get("loaded_version"))
     notes += ["The driver stays loaded until the next reboot, which gives the cards back to nouveau."] * bool(

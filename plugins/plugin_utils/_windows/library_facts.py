@@ -67,4 +67,5 @@ def _torch(raw: Readings | None) -> dict[str, Any] | None:
 
 def library_facts(readings: Readings) -> Mapping[str, Any]:
     cudnns = [cudnn for toolkit in readings["toolkits"] if (cudnn := _cudnn(toolkit))]
-    return libraries.library_facts({"cudnn": cudnns, "torch": _torch(readings["torch"]), "packages": {}})
+    torch = {"torch": _torch(readings["torch"]), "kept": readings.get("kept", [])}
+    return libraries.library_facts({"cudnn": cudnns, **torch, "packages": {}})

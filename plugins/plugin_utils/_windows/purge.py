@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._facts.kept import kept_notes
 from .._solver.host import Host
 from .._steps.reboot import tell_busy
 from .._steps.work import step
@@ -24,7 +25,7 @@ class Removal:
     version: str | None = None
     cudnn: list[str] = field(default_factory=list)
     uninstallers: list[str] = field(default_factory=list)
-    trees: list[str] = field(default_factory=list)
+    environments: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     variables: dict[str, Any] | None = None
 
@@ -34,7 +35,7 @@ class Removal:
         return [
             *(f"the cuDNN in {root}" for root in self.cudnn),
             *(f"{name.removeprefix(UNINSTALLER)}, through its uninstaller" for name in self.uninstallers),
-            *self.trees,
+            *self.environments,
             *(rf"the note {name} in {STATE_KEY}" for name in self.notes),
             *(f"the variable {name}" for name, value in changes["variables"].items() if not value),
             *["the toolkits' entries in PATH"] * bool(changes["path"]),
@@ -50,8 +51,7 @@ def _series_of(root: str, host: Host) -> str:
 def _torch(host: Host) -> Removal:
     """Only an environment that the collection made."""
     environment = host.facts["torch_environment"]
-    ends = ("", ".gpulab-previous", ".gpulab-unfinished") if environment and environment["ours"] else ()
-    return Removal("torch", trees=[environment["path"] + end for end in ends])
+    return Removal("torch", environments=[environment["path"]] if environment and environment["ours"] else [])
 
 
 def _cudnn(host: Host, is_chosen: Chosen) -> Removal:
@@ -137,7 +137,8 @@ def _tasks(host: Host, removals: list[Removal], has_everything: bool) -> dict[st
         "tasks": "windows",
         "cudnn": gathered("cudnn"),
         "uninstallers": gathered("uninstallers"),
-        "trees": gathered("trees") + [rf"{own_folder(host)}\downloads"] * has_everything,
+        "environments": gathered("environments"),
+        "trees": [rf"{own_folder(host)}\downloads"] if has_everything else [],
         "state_key": STATE_KEY,
         "notes": gathered("notes"),
         "variables": next((removal.variables for removal in removals if removal.variables), None),
@@ -148,6 +149,7 @@ def windows_purge_plan(host: Host, parts: Collection[str], is_chosen: Chosen, co
     removals = _removals(host, parts, is_chosen)
     held = _held(host, removals) if removals and confirmed else None
     notes = _staying(host, parts, is_chosen)
+    notes += kept_notes(host.facts, [path for removal in removals for path in removal.environments])
     notes += ["Nothing is removed without cuda_purge_confirm: true."] * bool(removals and not confirmed)
     tasks = _tasks(host, removals, {"driver", "toolkit", "cudnn"} <= set(parts))
     return {

@@ -20,6 +20,11 @@
   vars:
     __gpu_uninstallers: "{{ __cuda_purge_work['uninstallers'] }}"
 
+- name: Remove what the roles installed in the torch environment
+  gpulab.cuda.win_torch_removal:
+    path: "{{ item }}"
+  loop: "{{ __cuda_purge_work['environments'] }}"
+
 - name: Remove the folders that the roles made
   ansible.windows.win_file:
     path: "{{ item }}"
