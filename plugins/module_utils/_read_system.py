@@ -13,6 +13,7 @@ from ._claim import read_claim
 from ._machine import Machine, require_trusted
 from ._read_exposures import python_exposure
 from ._repository_files import exposed_logins
+from ._state import state_readings
 
 SECURE_BOOT = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 DKMS_KEYS = ("/var/lib/shim-signed/mok/MOK.der", "/var/lib/dkms/mok.pub")
@@ -141,6 +142,6 @@ def read_own_files(machine: Machine) -> Dict[str, Any]:
         "absent_links": [path for path in _paths.DISTRO_TOOLKIT_LINKS if not machine.watch(path)],
         "fish": machine.exists(os.path.dirname(_paths.FISH_PROFILE)),
         "services": {name: _service(machine, name) for name in ("nvidia-persistenced", "nvidia-fabricmanager")},
-        "state": machine.json(_paths.STATE),
+        **state_readings(machine),
         "proof": machine.json(_paths.PROOF),
     }

@@ -10,6 +10,7 @@ from ansible_collections.gpulab.cuda.plugins.plugin_utils._report.record import 
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._run import rival, this_run
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.plan import make_plan
 from support.fake_host import DRIVER
+from support.stored import released
 
 JOB = {"kind": "gpu_job", "user": "student", "pid": 7, "process": "python"}
 DNF5 = """Package                 Arch   Version        Repository  Size
@@ -46,7 +47,8 @@ def next_step(result):
 
 def journal(host, phase, **more):
     sides = {"from": {"version": "470.256.02", "works": True}, "to": {"version": DRIVER}}
-    host.write(STATE, json.dumps({"format": 1, "change": {"phase": phase, **sides, **more}}))
+    change = {**json.loads(released("state-applying.json"))["change"], "cause": "It broke."}
+    host.write(STATE, json.dumps({"format": 1, "change": {**change, "phase": phase, **sides, **more}}))
 
 
 def test_a_healthy_driver_that_someone_else_installed_gets_nothing(working):

@@ -53,6 +53,7 @@ MANAGED = (
     "claim",
     "noted_cards",
     "state",
+    "state_fault",
     "proof",
     "stamp",
     "exposures",

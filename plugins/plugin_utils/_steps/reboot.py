@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from .._errors import InputError, listing
+from .._errors import listing
 from .._facts.driver import has_module
 from .._solver.candidates import Driver
 from .._solver.host import Host
 from .._solver.reach import has_signed_module
 from .settings import Settings
 from .work import managed
-
-STATE_FORMAT = 1
 
 
 class Activation(NamedTuple):
@@ -52,10 +50,7 @@ def mig_loss(host: Host) -> str | None:
 
 
 def stored_state(host: Host) -> dict[str, Any]:
-    state = managed(host).get("state")
-    if isinstance(state, Mapping) and state.get("format", STATE_FORMAT) != STATE_FORMAT:
-        raise InputError("The host's state file was written by a later release of gpulab.cuda. Upgrade the collection.")
-    return dict(state) if isinstance(state, Mapping) else {}
+    return dict(managed(host).get("state") or {})
 
 
 def _usable_cards(host: Host) -> list[Mapping[str, Any]]:
