@@ -8,6 +8,7 @@ from typing import Any, Dict, List, Mapping, Optional
 from urllib.parse import unquote, urlsplit
 
 from ._accounts import User, acting_as, owner_name
+from ._binaries import corrupt_binaries
 from ._machine import Machine
 from ._places import locate, reader_of
 from ._shape import Misshapen, read_stored
@@ -62,6 +63,12 @@ def conda_packages(machine: Machine, path: str) -> Dict[str, str]:
     return {name: version for name, version, _build in names}
 
 
+def _is_as_shipped(machine: Machine, site: str, path: str, record: str) -> bool:
+    """Then installing the wheel again would not help."""
+    status = machine.watch(path)
+    return bool(status and re.search(rf"(?m)^{re.escape(path[len(site) + 1 :])},[^,]*,{status.st_size}$", record))
+
+
 def _is_whole(machine: Machine, folder: str) -> bool:
     """conda's own list says which of a package's files it has placed."""
     if machine.line(folder + "/INSTALLER") == "conda":
@@ -74,7 +81,8 @@ def _is_whole(machine: Machine, folder: str) -> bool:
     ]
     paths = [name if name.startswith("/") else f"{site}/{name}" for name in names if not name.endswith(".pyc")]
     headers = [path for path in paths if path.endswith(".h")]
-    return not (machine.watch_all([path for path in paths if not path.endswith(".h")]) or machine.absent(headers))
+    lost = machine.watch_all([path for path in paths if not path.endswith(".h")]) or machine.absent(headers)
+    return not lost and all(_is_as_shipped(machine, site, path, record) for path in corrupt_binaries(machine, paths))
 
 
 def _stored(machine: Machine, path: str, shape: object) -> Optional[Dict[str, Any]]:
@@ -85,12 +93,17 @@ def _stored(machine: Machine, path: str, shape: object) -> Optional[Dict[str, An
         return None
 
 
+def _has_lost_any(machine: Machine, paths: List[str]) -> bool:
+    return bool(machine.watch_all(paths) or corrupt_binaries(machine, paths))
+
+
 def _damaged_conda_packages(machine: Machine, path: str) -> List[str]:
     files = machine.glob(glob.escape(path) + "/conda-meta/*.json")
     return [
         entry["name"]
         for entry in (_stored(machine, file, {"name": str, "files": list}) for file in files)
-        if entry and machine.watch_all([f"{path}/{file}" for file in map(str, entry["files"]) if VITAL.search(file)])
+        if entry
+        and _has_lost_any(machine, [f"{path}/{file}" for file in map(str, entry["files"]) if VITAL.search(file)])
     ]
 
 

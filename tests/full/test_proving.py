@@ -1,5 +1,6 @@
 """The checks on booted hosts: corrupt libraries, device files of a group, a job, and a stack built by hand."""
 
+import json
 import subprocess
 
 import pytest
@@ -58,7 +59,16 @@ def test_verify_judges_what_is_there(lab):
     assert (run.status, run.told(APT)) == (2, "Check torch failed: torch is not installed")
 
 
-def test_the_device_checks_open_files_of_the_group_video_and_make_way_for_a_job(lab):
+def prove_as_a_driver_change_does(lab, folder):
+    """If this task fails, the change is undone."""
+    plan = {"driver": {"branch": "580"}, "toolkits": [], "cudnn": None, "torch": None, "steps": []}
+    task = {"import_tasks": str(CHECKOUT / "roles/nvidia_driver/tasks/steps/prove.yml")}
+    play = {"hosts": APT, "gather_facts": False, "become": True, "roles": ["gpulab.cuda.gpu_plan"], "tasks": [task]}
+    (folder / "prove.yml").write_text(json.dumps([play]))
+    return lab.play(folder / "prove.yml", gpu_verify_level="device", **{"__nvidia_driver_step": {"plan": plan}})
+
+
+def test_the_device_checks_open_files_of_the_group_video_and_make_way_for_a_job(lab, tmp_path):
     root, at_the_device = lab.host(APT), {"gpu_verify_level": "device", "gpu_hosts": APT}
     root.check_output("printf %%s %s > /tmp/libcuda.c", (CHECKOUT / "tests/support/libcuda.c").read_text())
     root.check_output("sh -c %s", WITH_A_CARD)
@@ -76,3 +86,5 @@ def test_the_device_checks_open_files_of_the_group_video_and_make_way_for_a_job(
         assert (run.status, run.checks(APT)["kernel_runs"]["status"]) == (2, "not_run")
         assert "student's cat" in run.told(APT)
         assert lab.play("report.yml", **at_the_device).statuses == {APT: "converged"}
+        assert prove_as_a_driver_change_does(lab, tmp_path).status == 0
+    assert prove_as_a_driver_change_does(lab, tmp_path).status == 2

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from ansible_collections.gpulab.cuda.plugins.module_utils._read_torch import damage
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._proof import checks
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.host import read_host
@@ -121,3 +122,14 @@ def test_the_program_names_the_library_that_does_not_load(tmp_path, whole, harm)
     command = [sys.executable, checks.PROGRAMS / "driver_libraries.py", "libcuda.so.1", "libnvidia-ml.so.1"]
     done = subprocess.run(command, env={"LD_LIBRARY_PATH": str(tmp_path)}, capture_output=True, text=True)
     assert (done.returncode, done.stderr.startswith("libnvidia-ml.so.1 does not load")) == (bool(harm), bool(harm))
+
+
+def test_a_python_package_with_a_corrupt_library_is_damaged(host, whole):
+    site = "/opt/torch/lib/python3.11/site-packages"
+    host.write(f"{site}/torch-2.5.1.dist-info/RECORD", f"torch/lib/libtorch_cuda.so,sha256=x,{len(whole)}\n")
+    host.write("/opt/torch/conda-meta/cudnn-9.1-0.json", '{"name": "cudnn", "files": ["lib/libcudnn.so.9.1"]}')
+    for content, damaged in ((whole, [[], []]), (whole[:-100], [["torch"], ["cudnn"]])):
+        put(host, f"{site}/torch/lib/libtorch_cuda.so", content)
+        put(host, "/opt/torch/lib/libcudnn.so.9.1", content)
+        found = damage(host.machine, "/opt/torch", adopted=False)
+        assert [found["packages"], found["conda_packages"]] == damaged
