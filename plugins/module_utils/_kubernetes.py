@@ -25,7 +25,7 @@ class Node(NamedTuple):
     cordoned: bool
     tainted: bool
     labels: Dict[str, str]
-    annotations: Dict[str, str]
+    marks: Dict[str, str]
 
 
 class Pod(NamedTuple):
@@ -70,7 +70,7 @@ def _pods(machine: Machine, name: str) -> List[Pod]:
 def _pause_agents(machine: Machine, name: str, node: Node) -> None:
     running = [key for key, value in node.labels.items() if OPERAND_LABEL.fullmatch(key) and value == "true"]
     if running:
-        paused = sorted({*running, *node.annotations.get(PAUSED_LABELS, "").split()})
+        paused = sorted({*running, *node.marks.get(PAUSED_LABELS, "").split()})
         _kubectl(machine, "annotate", "--overwrite", "node", name, f"{PAUSED_LABELS}={' '.join(paused)}")
         _kubectl(machine, "label", "--overwrite", "node", name, *(f"{key}={PAUSED}" for key in running))
     others = [pod for pod in _pods(machine, name) if pod.is_agent and not pod.is_paused]
@@ -104,16 +104,16 @@ def drain(machine: Machine, name: str, timeout: float) -> List[str]:
 def resume(machine: Machine, name: str) -> Optional[str]:
     """Returns why the node stays out."""
     node = _node(machine, name)
-    paused = [key for key in node.annotations.get(PAUSED_LABELS, "").split() if node.labels.get(key) == PAUSED]
+    paused = [key for key in node.marks.get(PAUSED_LABELS, "").split() if node.labels.get(key) == PAUSED]
     if paused:
         _kubectl(machine, "label", "--overwrite", "node", name, *(f"{key}=true" for key in paused))
     if node.tainted:
         _kubectl(machine, "taint", "node", name, f"{TAINT}:NoSchedule-")
-    if CORDONED in node.annotations:
+    if CORDONED in node.marks:
         _kubectl(machine, "uncordon", name)
-    marks = [f"{key}-" for key in (CORDONED, PAUSED_LABELS) if key in node.annotations]
-    if marks:
-        _kubectl(machine, "annotate", "node", name, *marks)
-    if node.cordoned and CORDONED not in node.annotations:
+    removals = [f"{key}-" for key in (CORDONED, PAUSED_LABELS) if key in node.marks]
+    if removals:
+        _kubectl(machine, "annotate", "node", name, *removals)
+    if node.cordoned and CORDONED not in node.marks:
         return f"{name} stays cordoned, as someone else had cordoned it."
     return None

@@ -73,7 +73,7 @@ argument_specs:
         type: raw
         default: ""
       gpu_drain_timeout:
-        description: "Seconds that kubectl may take to evict the pods."
+        description: "How long Kubernetes may take to evict the pods, in seconds or as 10m."
         type: raw
         default: 600
       gpu_before_change_tasks:
