@@ -129,6 +129,11 @@ class _Handler(http.server.BaseHTTPRequestHandler):
             answer = self.server.opener.open(self._request(), timeout=TIMEOUT_SECONDS)
         except NETWORK_ERRORS as error:
             return self._fail(error)
+        if answer.status in (401, 407):
+            refusal = f"{without_aliases(self.path)} answers {answer.status} {answer.reason}."
+            self.server.troubles.append(
+                f"{refusal} Check the login in {'gpu_proxy' if answer.status == 407 else 'its URL'}."
+            )
         with answer:
             headers = [
                 (name, _with_aliases(value) if name.lower() == "location" else value)
@@ -172,7 +177,7 @@ class _Relay(socketserver.ThreadingMixIn, http.server.HTTPServer):
 
 
 class Relayed(NamedTuple):
-    """`troubles` fills with why servers could not be reached, of which the program learns no more than a status."""
+    """`troubles` fills with why servers refused or could not be reached, which the program may not know or say."""
 
     command: Sequence[str]
     environment: Mapping[str, str]
