@@ -1,5 +1,6 @@
 """Private: adds a vendor's flat apt repository, in peace with the entries that the host has for it."""
 
+import os
 import re
 import tempfile
 from typing import Any, Mapping
@@ -10,7 +11,7 @@ from ._download import download_key
 from ._logins import with_logins
 from ._machine import Machine, write_atomically
 from ._openpgp import read_keys
-from ._private_files import edit_file, read_exactly
+from ._private_files import read_exactly, rewrite_file
 from ._read_apt_keys import fingerprints_of, place_of
 from ._repository_files import remove_sources, write_sources
 from ._route import site_logins
@@ -19,7 +20,8 @@ from ._route import site_logins
 def _disable(machine: Machine, entry: Entry) -> None:
     text = read_exactly(machine, entry.file)
     if not machine.exists(entry.file + _paths.BACKUP):
-        edit_file(machine, entry.file + _paths.BACKUP, text, like=entry.file)
+        original = machine.root + entry.file
+        write_atomically(original + _paths.BACKUP, machine.content(entry.file) or b"", os.stat(original))
     if entry.file.endswith(".list"):
         # The entry was read with replacement characters, which only its comment can have.
         source = re.escape(entry.text.partition("#")[0].rstrip())
@@ -32,7 +34,7 @@ def _disable(machine: Machine, entry: Entry) -> None:
             else block
             for block in blocks
         )
-    edit_file(machine, entry.file, text)
+    rewrite_file(machine, entry.file, text)
 
 
 def _keyring(machine: Machine, repository: Mapping[str, Any]) -> str:

@@ -2,8 +2,8 @@
 
 import os
 import stat
-from typing import Optional
 
+from ._edits import edit_file
 from ._machine import Machine, write_atomically
 
 
@@ -29,10 +29,9 @@ def write_file(machine: Machine, path: str, text: str, private: bool) -> bool:
     return changed
 
 
-def edit_file(machine: Machine, path: str, text: str, like: Optional[str] = None) -> bool:
-    """Keeps the mode and the owner, or takes those of the file `like`. A link stays a link."""
-    content = text.encode("utf-8", "surrogateescape")
-    changed = machine.content(path) != content
+def rewrite_file(machine: Machine, path: str, text: str) -> bool:
+    """Of a file that is there, whose mode and owner stay."""
+    changed = read_exactly(machine, path) != text
     if changed:
-        write_atomically(machine.root + machine.resolve(path), content, os.stat(machine.root + (like or path)))
+        edit_file(machine.root + path, lambda _content: text.encode("utf-8", "surrogateescape"))
     return changed

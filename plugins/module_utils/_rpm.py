@@ -13,7 +13,7 @@ from ._machine import write_atomically
 from ._manager import Manager, Repository
 from ._openpgp import armoured, read_keys
 from ._package_names import driver_set
-from ._private_files import edit_file, read_exactly
+from ._private_files import read_exactly, rewrite_file
 from ._process import Outcome
 from ._read_rpm import rpm_holds, rpm_rows
 from ._repository_files import remove_sources, without_logins_in_urls, write_sources
@@ -81,7 +81,7 @@ class Rpm(Manager):
         if not text or (admitted is None and f"\n{option}=" in text):
             return False
         text = re.sub(rf"(?m)^{option}=.*\n", "", text) + f"{option}={if_admitted if admitted else if_not}\n"
-        return edit_file(self.machine, path, text)
+        return rewrite_file(self.machine, path, text)
 
     def add_local_repository(self, path: str) -> str:
         name = self.must(f"read {path}", "rpm", "--query", "--package", "--queryformat", "%{NAME}", path).strip()
