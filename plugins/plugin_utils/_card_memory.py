@@ -37,7 +37,7 @@ def observed_cards(facts: object) -> KnownCards | None:
 
 
 def note_cards(action: Action, plan: Facts, variables: Variables) -> Result:
-    """Makes a remote call only when the host's note is out of date, and never on a host that is to be left alone."""
+    """Makes a remote call only when the host's note is out of date, and begins none on a host that is left alone."""
     observed = variables["__gpu_observed"]
     if observed.get("failed") or observed.get("unreachable") or plan.get("rival"):
         return {}
@@ -45,8 +45,8 @@ def note_cards(action: Action, plan: Facts, variables: Variables) -> Result:
     if not observed_cards(facts):
         return {}
     noted, known = facts["managed"]["noted_cards"], facts["managed"]["cards_to_note"]
-    is_left_alone = (plan.get("deferred") or not plan["feasible"]) and not tell_missing(facts)
-    if is_left_alone or known == (noted or known_cards(())):
+    is_left_alone = not variables["__gpu_first_plan"] and (plan["steps"] or not plan["feasible"])
+    if known == (noted or known_cards(())) or (is_left_alone and not noted and not tell_missing(facts)):
         return {}
     module, options = "gpulab.cuda.known_cards", dict[str, object](known=known)
     if is_windows(action):
