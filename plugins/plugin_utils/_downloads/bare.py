@@ -40,7 +40,7 @@ def _without_stack(facts: Data) -> dict[str, Any]:
         "environments": {},
         "managed": {
             **managed,
-            **{key: [] for key in ("damaged_packages", "components", "dkms")},
+            **{key: [] for key in ("damaged_packages", "components", "dkms", "exposures")},
             "packages": kernels,
             "kernels": [{**kernel, "headers": False, "modules": {}} for kernel in managed["kernels"]],
             "state": None,
