@@ -54,7 +54,9 @@ def without_aliases(text: str) -> str:
 class _EveryAnswer(urllib.request.HTTPErrorProcessor):
     """Redirects and errors are for the client to act on."""
 
-    def http_response(self, _request: object, response: http.client.HTTPResponse) -> http.client.HTTPResponse:
+    def http_response(
+        self, request: urllib.request.Request, response: http.client.HTTPResponse
+    ) -> http.client.HTTPResponse:
         return response
 
     https_response = http_response

@@ -138,6 +138,7 @@ def test_a_bundle_and_a_lock_file_hold_no_password(world, tmp_path):
 
 
 def test_purge_takes_the_stores_along(world):
+    assert all(files_with_a_password(world.lab.host(host)) for host in HOSTS)
     assert play(world, "purge.yml", cuda_purge_confirm=True)[0].status == 0
     assert {host: files_with_a_password(world.lab.host(host)) for host in HOSTS} == {host: [] for host in HOSTS}
 
