@@ -21,6 +21,7 @@ from ._process import Outcome
 from ._read_system import read_os
 from ._repository_files import remove_sources, write_sources
 from ._route import cache_trust, tell_lack
+from ._version_order import deb_order
 
 STATUS = "/var/lib/dpkg/status"
 KEEP_SETTINGS = [f"--force-{choice}" for choice in ("confdef", "confold", "confmiss")]
@@ -188,6 +189,13 @@ class Apt(Manager):
             if origin is None or bool(NVIDIA_PLACE.search(place)) == (origin == "nvidia"):
                 found.setdefault(name, []).append(version)
         return found
+
+    def versions_up_to_its_choice(self, name: str) -> List[str]:
+        """Newest first. A later one is held back by a pin, as those of backports are."""
+        choice = re.search(r"^Version: (\S+)", self._apt_cache("show", "--no-all-versions", name), re.M)
+        versions = {*self.offered([name]).get(name, ()), *filter(None, [self.installed().get(name)])}
+        allowed = [one for one in versions if choice and deb_order(one) <= deb_order(choice.group(1))]
+        return sorted(allowed, key=deb_order, reverse=True)
 
     def requirements(self, packages: Mapping[str, str]) -> Dict[str, str]:
         shown = self._apt_cache("show", *(f"{name}={version}" for name, version in packages.items()))

@@ -208,12 +208,10 @@ class Transaction:
             return wanted
         metapackages = [name for name in self._options.get("metapackages", ()) if name in wanted]
         fitted = {name: version for name, version in wanted.items() if name not in metapackages}
-        if not (metapackages and self._fits_the_kernels(fitted)):
+        if not (metapackages and isinstance(self.manager, Apt) and self._fits_the_kernels(fitted)):
             return None
-        offered = self.manager.offered(metapackages)
         for name in metapackages:
-            versions = [*offered.get(name, ()), *filter(None, [self.before.get(name)])]
-            tries = ({**fitted, name: version} for version in self._best_first(versions))
+            tries = ({**fitted, name: version} for version in self.manager.versions_up_to_its_choice(name))
             fitted = next(filter(self._fits_the_kernels, tries), fitted)
         return fitted
 

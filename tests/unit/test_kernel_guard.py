@@ -7,6 +7,7 @@ from ansible_collections.gpulab.cuda.plugins.module_utils._guard import unplanne
 from ansible_collections.gpulab.cuda.plugins.module_utils._manager import Change
 from ansible_collections.gpulab.cuda.plugins.module_utils._transaction import apply_transaction
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._downloads.bare import bare_plan
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._report.record import Run, host_record
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.plan import make_plan
 from support.fake_host import DRIVER
 
@@ -88,6 +89,8 @@ def test_a_metapackage_that_was_left_out_is_a_warning_and_no_step(host):
     plan = host.plan(roles=["nvidia_driver"])
     assert plan["steps"] == []
     assert plan["warnings"][-1].endswith("apt-get install linux-image-amd64 linux-headers-amd64")
+    record = host_record("gpu1", Run(host.facts(), plan, last_plan=plan, level="none"), "now")
+    assert (record["status"], record["messages"]) == ("converged", plan["warnings"][-1:])
 
 
 def rpm_arguments(host, os_release, release, *packages):

@@ -25,7 +25,7 @@ STATUSES = (
 FAILING = ("conflict", "rolled_back", "failed", "unreachable")
 PRIVATE_PLAN_KEYS = (
     *("work", "selected", "claim", "rival", "driver_works", "unfinished", "provable"),
-    *("drained", "deferred_by_scheduler"),
+    *("drained", "deferred_by_scheduler", "later_kernels"),
 )
 UNFINISHED = "A driver change is not finished. Run site.yml to finish or undo it."
 
@@ -156,6 +156,7 @@ def host_record(name: str, run: Run, observed_at: str) -> dict[str, Any]:
     status, messages = judge(run)
     if drained := (run.last_plan or {}).get("drained"):
         messages.append(drained)
+    messages += (run.last_plan or {}).get("later_kernels", ())
     plan = run.plan and {key: value for key, value in run.plan.items() if key not in PRIVATE_PLAN_KEYS}
     return {
         "format": FORMAT,

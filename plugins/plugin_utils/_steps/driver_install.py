@@ -140,13 +140,13 @@ def _metapackages(names: Names | None, host: Host) -> list[str]:
 
 def later_kernel_warnings(driver: Driver, host: Host, settings: Settings) -> list[str]:
     """A transaction leaves out a metapackage that would bring a kernel."""
-    if not (driver.installed and managed(host) and is_supported(host) and is_ours(host)):
+    if not (managed(host) and is_supported(host) and is_ours(host)):
         return []
     absent = lacking(host, _metapackages(known_names(driver, host, settings), host))
     images = " ".join(f"linux-image-{name}" for name in kernel_metapackages(host))
     return [
-        f"The next kernel update will leave the host without the driver's module, because it lacks {name}. That can "
-        f"bring a kernel, so take both together, and reboot: apt-get install {images} {name}"
+        f"The next kernel update will leave the host without the driver's module, because it lacks {name}, which can "
+        f"bring a newer kernel. Install it with that whole kernel, then reboot: apt-get install {images} {name}"
         for name in absent
     ]
 

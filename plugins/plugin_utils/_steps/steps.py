@@ -34,8 +34,6 @@ def _work_by_part(choice: Choice, situation: Situation, settings: Settings) -> d
         work["driver"] = (replacement_work if host.driver and not driver.installed else driver_work)(
             driver, situation, settings
         )
-        warnings = [*work["driver"].warnings, *later_kernel_warnings(driver, host, settings)]
-        work["driver"] = work["driver"]._replace(warnings=warnings)
     if chosen(ours, "toolkit"):
         work["toolkit"] = toolkit_work([toolkit, *extras], chosen(choice, "driver"), situation, settings)
     if cudnn := chosen(ours, "cudnn"):
@@ -76,11 +74,14 @@ def derive_work(choice: Choice, situation: Situation, settings: Settings) -> dic
     rollback, is_this_run = last_rollback(situation, settings)
     is_retried = "driver" in work and any(step["action"] in REPLACEMENTS for step in work["driver"].steps)
     driver = installed_driver(situation)
+    later_kernels = later_kernel_warnings(driver, situation.host, settings) if driver else []
     return {
         "container_toolkit": container_entry(situation, settings),
         "steps": [step for part in work.values() for step in part.steps],
         "warnings": [text for part in work.values() for text in part.warnings]
+        + later_kernels
         + [rollback] * bool(rollback and is_retried and not is_this_run),
+        "later_kernels": later_kernels,
         "deferred": held,
         "rolled_back": rollback if is_this_run else None,
         "driver_works": bool(driver and is_active(driver, situation.host)),
