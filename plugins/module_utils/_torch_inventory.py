@@ -99,10 +99,11 @@ def taking_inventory(path: str, in_use: bool) -> Iterator[None]:
             write_atomically(f"{path}/{INVENTORY}", json.dumps({"format": 1, "files": files}) + "\n")
 
 
-def _save(source: str, target: str) -> None:
+def _save(path: str, aside: str, name: str) -> None:
+    source, target = f"{path}/{name}", f"{aside}/{name}"
     os.makedirs(os.path.dirname(target), exist_ok=True)
-    # venv writes into the files that it finds, and would reach a hard link too.
-    if os.lstat(source).st_size > SMALL:
+    # Installers replace files. Only venv writes into those that it finds, and would reach a hard link too.
+    if not SKELETON.fullmatch(name):
         with contextlib.suppress(OSError):
             os.link(source, target, follow_symlinks=False)
             return
@@ -122,7 +123,7 @@ def rescuing(path: str, aside: str) -> Iterator[None]:
             and (entry.path in packaged or SKELETON.fullmatch(entry.path) or ".dist-info/" in entry.path)
         }
         for name in at_risk:
-            _save(f"{path}/{name}", f"{aside}/{name}")
+            _save(path, aside, name)
         try:
             yield
         finally:

@@ -6,6 +6,7 @@ import hashlib
 import json
 import os
 import pwd
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -161,6 +162,7 @@ def test_work_in_place_claims_only_what_it_installs_and_saves_what_it_overwrites
     write(path / SITE / "numpy/version.py", "patched")
     (top / "aside").mkdir()
     with rescuing(str(path), str(top / "aside")), taking_inventory(str(path), in_use=True):
+        shutil.rmtree(path / SITE / "numpy")
         add_package(path, "numpy")
         add_package(path, "scipy")
         write(path / "job.log", "written meanwhile")
