@@ -74,7 +74,7 @@ def derive_work(choice: Choice, situation: Situation, settings: Settings) -> dic
     rollback, is_this_run = last_rollback(situation, settings)
     is_retried = "driver" in work and any(step["action"] in REPLACEMENTS for step in work["driver"].steps)
     driver = installed_driver(situation)
-    later_kernels = later_kernel_warnings(driver, situation.host, settings) if driver else []
+    later_kernels = later_kernel_warnings(driver, situation.host, settings) if driver and "driver" in work else []
     return {
         "container_toolkit": container_entry(situation, settings),
         "steps": [step for part in work.values() for step in part.steps],
