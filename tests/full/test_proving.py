@@ -65,7 +65,8 @@ def prove_as_a_driver_change_does(lab, folder):
     task = {"import_tasks": str(CHECKOUT / "roles/nvidia_driver/tasks/steps/prove.yml")}
     play = {"hosts": APT, "gather_facts": False, "become": True, "roles": ["gpulab.cuda.gpu_plan"], "tasks": [task]}
     (folder / "prove.yml").write_text(json.dumps([play]))
-    return lab.play(folder / "prove.yml", gpu_verify_level="device", **{"__nvidia_driver_step": {"plan": plan}})
+    variables = {"gpu_verify_level": "device", "__nvidia_driver_step": {"plan": plan}}
+    return lab.play(folder / "prove.yml", installed_in=CHECKOUT / "collections", **variables)
 
 
 def test_the_device_checks_open_files_of_the_group_video_and_make_way_for_a_job(lab, tmp_path):
