@@ -61,7 +61,7 @@ def test_planned_parts_that_are_absent_fail(host):
 def test_a_proof_stands_until_the_stack_changes(host):
     host.add_card("0000:01:00.0", "2204", "nvidia")
     host.add_driver()
-    results = [{"id": "kernel_module", "level": "install", "status": "passed"}]
+    results = [{"id": "kernel_module", "level": "install", "status": "passed", "detail": "built"}]
     host.write(PROOF, json.dumps({"fingerprint": checks.fingerprint(host.facts(), [], "nobody"), "checks": results}))
     assert checks.last_proof(host.facts(), checks.fingerprint(host.facts(), [], "nobody")) == results
     host.write("/usr/lib/nvidia/libcuda1", "overwritten")
