@@ -16,6 +16,9 @@ SMALL = 1 << 20
 MAX_LIST_BYTES = 64 << 20
 WHEELS_LIST = re.compile(r"(lib/python[^/]+/site-packages)/([^/-]+)-[^/]+\.dist-info/RECORD")
 CONDAS_LIST = re.compile(r"conda-meta/[^/]+\.json")
+# These are told where the environment will be, just after its record is written.
+RELOCATED = re.compile(r"pyvenv\.cfg|bin/[^/]+")
+RELOCATION_NS = 10**9
 # What venv, uv and micromamba make, and no package lists.
 SKELETON = re.compile(
     r"pyvenv\.cfg|lib64|\.gitignore|CACHEDIR\.TAG|conda-meta/history|lib/python[^/]+/site-packages/_virtualenv\.(py|pth)"
@@ -79,7 +82,7 @@ def listings(folder: int) -> Iterator[Listing]:
 def is_as_listed(entry: Entry, listed: str) -> bool:
     """Scripts have been told where the environment is, and large files take too long to read."""
     is_known = listed.startswith("sha256=") and stat.S_ISREG(entry.status.st_mode) and entry.status.st_size <= SMALL
-    return not is_known or entry.path.startswith("bin/") or checksum(entry) == listed
+    return not is_known or bool(RELOCATED.fullmatch(entry.path)) or checksum(entry) == listed
 
 
 def installed_by_record(folder: int) -> Set[str]:
@@ -98,6 +101,6 @@ def installed_by_record(folder: int) -> Set[str]:
         entry.path
         for entry in walk(folder)
         if (entry.path in listed or SKELETON.fullmatch(entry.path))
-        and entry.status.st_mtime_ns <= finished
+        and entry.status.st_mtime_ns <= (finished + RELOCATION_NS if RELOCATED.fullmatch(entry.path) else finished)
         and is_as_listed(entry, listed.get(entry.path, ""))
     }

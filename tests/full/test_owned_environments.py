@@ -51,7 +51,10 @@ def test_an_owner_loses_no_file_and_gains_no_rights(start, tmp_path):
     student.check_output("echo b > %s/notes", THESIS)
     purged = purge()
     assert (purged.statuses, f"{THESIS}.gpulab-kept-2" in purged.told(HOST)) == ({HOST: "changed"}, True)
-    assert student.check_output("cd && find thesis* ! -type d ! -name '*.pyc' | sort").split() == [
+    # Some Pythons bundle a pip with a patched library, which counts as edited since its own list disagrees.
+    assert student.check_output(
+        "cd && find thesis* ! -type d ! -name '*.pyc' ! -path '*/_vendor/*' | sort"
+    ).split() == [
         "thesis.gpulab-kept-1/bin/run",
         f"thesis.gpulab-kept-1/{SITE}/torch/version.py",
         "thesis.gpulab-kept-2/notes",

@@ -70,6 +70,7 @@ def install_as_released(path):
     add_record(path, "numpy", "torch")
     for file in path.rglob("*"):
         os.utime(file, (1e9, 1e9), follow_symlinks=False)
+    os.utime(path / "bin/activate", (1e9, 1e9 + 0.01))
 
 
 def install(path):
