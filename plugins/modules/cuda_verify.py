@@ -32,7 +32,7 @@ options:
     description: Whether O(run=always) also fails for a check that could not run, as on a card that a job fills.
     type: bool
     default: true
-    version_added: 0.3.0
+    version_added: 0.4.0
   plan:
     description: A plan of M(gpulab.cuda.cuda_matrix), whose parts must all be there. By default, what is installed.
     type: dict

@@ -86,7 +86,8 @@ def _obstacle(driver: Driver, old: Driver, situation: Situation, settings: Setti
     waits_for = reboot_waits_for(driver, host, settings.when_idle_has_come())
     if waits_for and not can_reload:
         why = reload_obstacle(old, host, settings) or reload_obstacle(driver, host, settings)
-        return f"{title}, and the host can neither reboot ({waits_for}) nor reload the modules ({why}). Set gpu_reboot."
+        advice = " Set gpu_reboot." if settings.reboot == "never" else ""
+        return f"{title}, and the host can neither reboot ({waits_for}) nor reload the modules ({why}).{advice}"
     return None
 
 
