@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.plan import make_plan
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
 
 CHECKOUT = Path(__file__).parent.parent
 NOTICE = "<!-- Written by `make docs`. Edit its source, not this page. -->"

@@ -1,6 +1,6 @@
 from lab.driving import CHECKOUT, is_untouched
 
-PROGRAMS = CHECKOUT / "plugins/plugin_utils/_proof/programs"
+PROGRAMS = CHECKOUT / "plugins/plugin_utils/_planner/programs"
 
 
 def test_check_mode_left_the_fresh_host_untouched(fresh):

@@ -12,19 +12,19 @@ from pathlib import Path
 from ansible.errors import AnsibleConnectionFailure
 from ansible.utils.display import Display
 
-from ..module_utils._errors import HostError
-from ..module_utils._machine import require_space, write_atomically
-from ..module_utils._route import short_key
-from ..module_utils._shape import FORMAT
-from ..plugin_utils._action import Arguments, Result, Variables, controller_path, plain_data
-from ..plugin_utils._downloads import manifest as bundle
-from ..plugin_utils._downloads.bare import bare_plan
-from ..plugin_utils._downloads.needs import Needs, needs_of
-from ..plugin_utils._downloads.route import RouteAction
-from ..plugin_utils._errors import InputError
-from ..plugin_utils._fleet.lock import lock_entry
+from ..module_utils._download.route import short_key
+from ..module_utils._host.errors import HostError
+from ..module_utils._host.machine import require_space, write_atomically
+from ..module_utils._host.shape import FORMAT
+from ..plugin_utils._ansible.action import Arguments, Result, Variables, controller_path, plain_data
+from ..plugin_utils._ansible.request import complete, request_of, uniform_of
+from ..plugin_utils._ansible.route import RouteAction
+from ..plugin_utils._model.errors import InputError
+from ..plugin_utils._planner import bundle
+from ..plugin_utils._planner.downloads import Needs, needs_of
+from ..plugin_utils._planner.fresh_host import bare_plan
+from ..plugin_utils._planner.lock import lock_entry
 from ..plugin_utils._report.text import printable
-from ..plugin_utils._request import complete, request_of, uniform_of
 from ..plugin_utils._solver.library_options import text_of
 
 

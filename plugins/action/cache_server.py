@@ -1,8 +1,8 @@
 """The controller's half of cache_server: reads the role's variables."""
 
-from ..plugin_utils._action import Arguments, Result, Variables
-from ..plugin_utils._downloads.cache_settings import read_cache_settings
-from ..plugin_utils._downloads.route import RouteAction
+from ..plugin_utils._ansible.action import Arguments, Result, Variables
+from ..plugin_utils._ansible.cache_settings import read_cache_settings
+from ..plugin_utils._ansible.route import RouteAction
 
 
 class ActionModule(RouteAction):

@@ -4,17 +4,17 @@ from collections.abc import Mapping
 
 from ansible.utils.display import Display
 
-from ..plugin_utils._action import Action, Arguments, Result, Variables, refuse_unknown
-from ..plugin_utils._downloads.needs import with_early_downloads
+from ..plugin_utils._ansible.action import Action, Arguments, Result, Variables, refuse_unknown
+from ..plugin_utils._ansible.request import complete
+from ..plugin_utils._ansible.run import PATIENCE_SECONDS, has_unfinished_change, is_seen_running, rival, this_run
+from ..plugin_utils._ansible.url_logins import public
+from ..plugin_utils._model.spelling import read_choice
+from ..plugin_utils._parts.common.settings import read_settings
+from ..plugin_utils._planner.downloads import with_early_downloads
+from ..plugin_utils._planner.logins import with_logins_hidden
+from ..plugin_utils._planner.plan import make_plan
 from ..plugin_utils._report.terminal import tell_plan
-from ..plugin_utils._request import complete
-from ..plugin_utils._run import PATIENCE_SECONDS, has_unfinished_change, is_seen_running, rival, this_run
-from ..plugin_utils._solver.plan import make_plan
-from ..plugin_utils._solver.spelling import read_choice
 from ..plugin_utils._solver.wishes import VARIABLES
-from ..plugin_utils._steps.logins import with_logins_hidden
-from ..plugin_utils._steps.settings import read_settings
-from ..plugin_utils._url_logins import public
 
 HOST = ("host", "cards", "os", "assume_cards", "catalog")
 INSTALLING = (

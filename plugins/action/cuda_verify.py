@@ -2,16 +2,15 @@
 
 from typing import Any
 
-from ..module_utils._checks import DEFAULT_USER
-from ..plugin_utils._action import Action, Arguments, Result, Variables
+from ..module_utils._tasks.prove import DEFAULT_USER
+from ..plugin_utils._ansible.action import Action, Arguments, Result, Variables
+from ..plugin_utils._ansible.observe import observe
+from ..plugin_utils._ansible.request import facts_of
 from ..plugin_utils._catalog.tables import load_catalog
-from ..plugin_utils._observe import observe
-from ..plugin_utils._proof import checks
+from ..plugin_utils._model.spelling import read_choice, read_flag, read_list
+from ..plugin_utils._planner import checks, windows_checks
 from ..plugin_utils._report.record import tell_checks
-from ..plugin_utils._request import facts_of
 from ..plugin_utils._solver.host import read_host
-from ..plugin_utils._solver.spelling import read_choice, read_flag, read_list
-from ..plugin_utils._windows import checks as windows_checks
 
 
 def _not_run(reason: str) -> list[dict[str, Any]]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from ansible.plugins.action.normal import ActionModule as RunModule
 
-from ..plugin_utils._windows.connection import is_windows
+from ..plugin_utils._ansible.windows import is_windows
 
 
 class ActionModule(RunModule):  # type: ignore[misc]

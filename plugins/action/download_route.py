@@ -4,17 +4,17 @@ from pathlib import Path
 
 from ansible.utils.display import Display
 
-from ..module_utils import _paths
-from ..module_utils._route import BUNDLE
-from ..plugin_utils._action import Arguments, Result, Variables, controller_path, plain_data
-from ..plugin_utils._downloads.bare import new_parts, refuse_what_no_bundle_holds
-from ..plugin_utils._downloads.manifest import choose_manifest, require_whole, stored_path
-from ..plugin_utils._downloads.needs import needs_of
-from ..plugin_utils._downloads.route import RouteAction
-from ..plugin_utils._facts.exposures import trusted_search_path
-from ..plugin_utils._request import facts_of
+from ..module_utils._download.route import BUNDLE
+from ..module_utils._host import paths as _paths
+from ..plugin_utils._ansible.action import Arguments, Result, Variables, controller_path, plain_data
+from ..plugin_utils._ansible.request import facts_of
+from ..plugin_utils._ansible.route import RouteAction
+from ..plugin_utils._ansible.windows import is_windows
+from ..plugin_utils._parts.common.exposures import trusted_search_path
+from ..plugin_utils._planner.bundle import choose_manifest, require_whole, stored_path
+from ..plugin_utils._planner.downloads import needs_of
+from ..plugin_utils._planner.fresh_host import new_parts, refuse_what_no_bundle_holds
 from ..plugin_utils._solver.library_options import text_of
-from ..plugin_utils._windows.connection import is_windows
 
 
 def _downloads_anything(plan: Result) -> bool:

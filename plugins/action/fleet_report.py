@@ -5,16 +5,16 @@ from pathlib import Path
 
 from ansible.utils.display import Display
 
-from ..plugin_utils._action import Action, Arguments, Result, Variables, controller_path
-from ..plugin_utils._errors import InputError
-from ..plugin_utils._fleet.lock import lock_entry, update_lock
+from ..plugin_utils._ansible.action import Action, Arguments, Result, Variables, controller_path
+from ..plugin_utils._ansible.record import record_in_context
+from ..plugin_utils._model.errors import InputError
+from ..plugin_utils._model.spelling import read_flag
+from ..plugin_utils._planner.lock import lock_entry, update_lock
 from ..plugin_utils._report.artifact import artifact
-from ..plugin_utils._report.context import record_in_context
 from ..plugin_utils._report.files import DEFAULT_FOLDER, in_folder, rebuild
 from ..plugin_utils._report.record import Run
 from ..plugin_utils._report.summary import Data
 from ..plugin_utils._report.terminal import table
-from ..plugin_utils._solver.spelling import read_flag
 
 
 def _dropped_out(variables: Variables) -> list[Data]:

@@ -1,7 +1,7 @@
 """The controller's half of gpu_facts: names the cards and draws the findings."""
 
-from ..plugin_utils._action import Action, Arguments, Result, Variables
-from ..plugin_utils._observe import observe
+from ..plugin_utils._ansible.action import Action, Arguments, Result, Variables
+from ..plugin_utils._ansible.observe import observe
 
 
 class ActionModule(Action):

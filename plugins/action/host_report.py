@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from ..plugin_utils._action import Action, Arguments, Result, Variables, controller_path, plain_data
-from ..plugin_utils._card_memory import observed_cards, reported_cards
-from ..plugin_utils._report.context import record_in_context
+from ..plugin_utils._ansible.action import Action, Arguments, Result, Variables, controller_path, plain_data
+from ..plugin_utils._ansible.card_memory import observed_cards, reported_cards
+from ..plugin_utils._ansible.record import record_in_context
+from ..plugin_utils._ansible.request import facts_of, request_of
+from ..plugin_utils._model.spelling import read_choice, read_list
 from ..plugin_utils._report.files import DEFAULT_FOLDER, write_host
 from ..plugin_utils._report.record import FAILING, STATUSES, Run, tell_failure
-from ..plugin_utils._request import facts_of, request_of
-from ..plugin_utils._solver.spelling import read_choice, read_list
 
 LEFT_BY_THE_TASKS = ("__gpu_observed", "gpu_plan_result", "gpu_verify_result")
 INTERRUPTED = "Interrupted: the run ended while it changed this host. Run it again."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ansible.utils.display import Display
 
-from ..plugin_utils._action import Action, Arguments, Result, Variables, plain_data
+from ..plugin_utils._ansible.action import Action, Arguments, Result, Variables, plain_data
 from ..plugin_utils._report.record import UNFINISHED, tell_failure
 from ..plugin_utils._report.text import printable
 

@@ -4,21 +4,21 @@ import time
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
-from ..plugin_utils._action import Action, Arguments, Result, Variables, controller_path, plain_data
-from ..plugin_utils._card_memory import observed_cards, reported_cards
+from ..plugin_utils._ansible.action import Action, Arguments, Result, Variables, controller_path, plain_data
+from ..plugin_utils._ansible.card_memory import observed_cards, reported_cards
+from ..plugin_utils._ansible.observe import observe
+from ..plugin_utils._ansible.request import facts_of, packed
+from ..plugin_utils._ansible.run import has_orphaned_step
+from ..plugin_utils._ansible.url_logins import public
+from ..plugin_utils._ansible.variables import read_request
+from ..plugin_utils._ansible.windows import is_windows
 from ..plugin_utils._catalog.cards import card_names
 from ..plugin_utils._catalog.tables import SHIPPED
-from ..plugin_utils._errors import InputError
-from ..plugin_utils._facts.missing_cards import KnownCards, read_removed_cards
-from ..plugin_utils._observe import observe
+from ..plugin_utils._model.errors import InputError
+from ..plugin_utils._parts.common.stack_options import read_seconds
+from ..plugin_utils._parts.driver.missing_cards import KnownCards, read_removed_cards
 from ..plugin_utils._report.files import DEFAULT_FOLDER
-from ..plugin_utils._request import facts_of, packed
-from ..plugin_utils._run import has_orphaned_step
 from ..plugin_utils._solver.library_options import structured
-from ..plugin_utils._steps.stack_options import read_seconds
-from ..plugin_utils._url_logins import public
-from ..plugin_utils._variables import read_request
-from ..plugin_utils._windows.connection import is_windows
 
 POLL_SECONDS = 5
 

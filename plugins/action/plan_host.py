@@ -1,9 +1,9 @@
 """plan_host is cuda_matrix with the arguments that the roles' tasks have left, which spares a template for each."""
 
-from ..plugin_utils._action import Arguments, Result, Variables, plain_data
-from ..plugin_utils._errors import InputError
-from ..plugin_utils._facts.missing_cards import tell_missing
-from ..plugin_utils._request import facts_of, request_of, uniform_of, will_report
+from ..plugin_utils._ansible.action import Arguments, Result, Variables, plain_data
+from ..plugin_utils._ansible.request import facts_of, request_of, uniform_of, will_report
+from ..plugin_utils._model.errors import InputError
+from ..plugin_utils._parts.driver.missing_cards import tell_missing
 from .cuda_matrix import ActionModule as CudaMatrix
 
 

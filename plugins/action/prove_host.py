@@ -1,9 +1,9 @@
 """prove_host is cuda_verify with the facts and the plan that the tasks have left, which are costly to template."""
 
-from ..plugin_utils._action import Arguments, Result, Variables, plain_data
-from ..plugin_utils._card_memory import note_cards
-from ..plugin_utils._proof.as_found import as_found
-from ..plugin_utils._request import complete, facts_of, request_of, will_report
+from ..plugin_utils._ansible.action import Arguments, Result, Variables, plain_data
+from ..plugin_utils._ansible.card_memory import note_cards
+from ..plugin_utils._ansible.request import complete, facts_of, request_of, will_report
+from ..plugin_utils._planner.as_found import as_found
 from .cuda_verify import ActionModule as CudaVerify
 
 

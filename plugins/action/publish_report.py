@@ -5,12 +5,12 @@ import functools
 from ansible.errors import AnsibleConnectionFailure
 from ansible.utils.display import Display
 
-from ..module_utils._report_folder import Files, pack, read_host_files, unpack
-from ..plugin_utils._action import Action, Arguments, Result, Variables, controller_path, plain_data
-from ..plugin_utils._errors import InputError
+from ..module_utils._tasks.report_folder import Files, pack, read_host_files, unpack
+from ..plugin_utils._ansible.action import Action, Arguments, Result, Variables, controller_path, plain_data
+from ..plugin_utils._model.errors import InputError
+from ..plugin_utils._model.spelling import read_flag
 from ..plugin_utils._report.artifact import artifact
 from ..plugin_utils._report.files import DEFAULT_FOLDER, Exchange, in_folder, read_fleet, rebuild
-from ..plugin_utils._solver.spelling import read_flag
 
 
 class ActionModule(Action):

@@ -7,10 +7,10 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..module_utils._machine import file_digest
-from ..module_utils._torch_build import WHEELS
-from ..plugin_utils._action import Action, Arguments, Result, Variables, controller_path
-from ..plugin_utils._errors import InputError
+from ..module_utils._environments.build import WHEELS
+from ..module_utils._host.machine import file_digest
+from ..plugin_utils._ansible.action import Action, Arguments, Result, Variables, controller_path
+from ..plugin_utils._model.errors import InputError
 
 
 class ActionModule(Action):

@@ -5,13 +5,13 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..plugin_utils._action import Action, Arguments, Result, Variables, plain_data
-from ..plugin_utils._errors import InputError, did_you_mean, listing
-from ..plugin_utils._fleet.lock import Entry
-from ..plugin_utils._fleet.newcomers import borrowed_entry, fits
-from ..plugin_utils._fleet.uniform import share_stack
-from ..plugin_utils._misspelt import misspelt_variables
-from ..plugin_utils._request import followed_lock, lock_entries, request_of, with_facts, with_lock
+from ..plugin_utils._ansible.action import Action, Arguments, Result, Variables, plain_data
+from ..plugin_utils._ansible.misspelt import misspelt_variables
+from ..plugin_utils._ansible.request import followed_lock, lock_entries, request_of, with_facts, with_lock
+from ..plugin_utils._model.errors import InputError, did_you_mean, listing
+from ..plugin_utils._planner.lock import Entry
+from ..plugin_utils._planner.newcomers import borrowed_entry, fits
+from ..plugin_utils._planner.uniform import share_stack
 
 
 def _borrowed(name: str, request: Arguments, lock_names: list[str]) -> Entry | None:

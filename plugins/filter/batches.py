@@ -30,7 +30,7 @@ _value:
 from collections.abc import Callable
 from typing import Any
 
-from ..plugin_utils._steps.stack_options import read_batches
+from ..plugin_utils._parts.common.stack_options import read_batches
 
 
 class FilterModule:

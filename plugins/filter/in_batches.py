@@ -38,7 +38,7 @@ from collections.abc import Callable, Sequence
 
 from ansible.utils.helpers import pct_to_int
 
-from ..plugin_utils._steps.stack_options import read_batches
+from ..plugin_utils._parts.common.stack_options import read_batches
 
 
 def in_batches(hosts: Sequence[str], serial: object) -> list[list[str]]:

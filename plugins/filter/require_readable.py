@@ -40,7 +40,7 @@ from typing import Any
 from ansible import constants
 from ansible.errors import AnsibleFilterError
 
-from ..plugin_utils._inventory_files import misread_files
+from ..plugin_utils._ansible.inventory_files import misread_files
 
 
 def require_readable(pattern: Any, sources: Sequence[str]) -> Any:

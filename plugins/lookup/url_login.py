@@ -34,9 +34,9 @@ _raw:
 
 from ansible.plugins.lookup import LookupBase
 
-from ..module_utils._logins import URL, login_for
-from ..plugin_utils._action import Variables, plain_data
-from ..plugin_utils._url_logins import read_logins
+from ..module_utils._download.logins import URL, login_for
+from ..plugin_utils._ansible.action import Variables, plain_data
+from ..plugin_utils._ansible.url_logins import read_logins
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]

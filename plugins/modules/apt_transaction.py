@@ -56,9 +56,9 @@ installed:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._exclusive import run_exclusively
-from ..module_utils._machine import Machine
-from ..module_utils._transaction import apply_transaction
+from ..module_utils._host.machine import Machine
+from ..module_utils._packages.transaction import apply_transaction
+from ..module_utils._tasks.exclusive import run_exclusively
 
 
 def main() -> None:

@@ -43,8 +43,8 @@ from typing import Any, Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._download import download
-from ..module_utils._exclusive import run_exclusively
+from ..module_utils._download.files import download
+from ..module_utils._tasks.exclusive import run_exclusively
 
 
 def main() -> None:

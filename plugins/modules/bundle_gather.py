@@ -37,8 +37,8 @@ manifest:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._bundle_gathering import gather
-from ..module_utils._exclusive import run_exclusively
+from ..module_utils._tasks.bundle_gathering import gather
+from ..module_utils._tasks.exclusive import run_exclusively
 
 
 def main() -> None:

@@ -33,9 +33,9 @@ url:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._cache_server import set_up_cache
-from ..module_utils._exclusive import run_exclusively
-from ..module_utils._machine import Machine
+from ..module_utils._host.machine import Machine
+from ..module_utils._tasks.cache_server import set_up_cache
+from ..module_utils._tasks.exclusive import run_exclusively
 
 
 def main() -> None:

@@ -79,8 +79,8 @@ checks:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._checks import run_checks
-from ..module_utils._errors import run_module
+from ..module_utils._host.errors import run_module
+from ..module_utils._tasks.prove import run_checks
 
 
 def main() -> None:

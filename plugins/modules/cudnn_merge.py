@@ -53,8 +53,8 @@ version:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._cudnn_merge import merge_cudnn
-from ..module_utils._errors import run_module
+from ..module_utils._cudnn.merge import merge_cudnn
+from ..module_utils._host.errors import run_module
 
 
 def main() -> None:

@@ -38,11 +38,11 @@ from typing import Any, Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._bundle_files import expect_files, receive_files
-from ..module_utils._bundle_rehearsal import rehearse
-from ..module_utils._cache_client import join_cache
-from ..module_utils._exclusive import run_exclusively
-from ..module_utils._machine import Machine
+from ..module_utils._download.cache_client import join_cache
+from ..module_utils._host.machine import Machine
+from ..module_utils._tasks.bundle_files import expect_files, receive_files
+from ..module_utils._tasks.bundle_rehearsal import rehearse
+from ..module_utils._tasks.exclusive import run_exclusively
 
 
 def _receive(files: Any, incoming: str, needs: Any) -> Dict[str, Any]:

@@ -46,9 +46,9 @@ rolled_back:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._driver_change import finish, install, note, reload, replace, roll_back
-from ..module_utils._exclusive import run_exclusively
-from ..module_utils._machine import Machine
+from ..module_utils._driver.change import finish, install, note, reload, replace, roll_back
+from ..module_utils._host.machine import Machine
+from ..module_utils._tasks.exclusive import run_exclusively
 
 PHASES = {phase.__name__: phase for phase in (install, replace, reload, roll_back, finish, note)}
 

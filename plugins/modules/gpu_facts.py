@@ -66,10 +66,10 @@ ansible_facts:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import run_module
-from ..module_utils._machine import Machine
-from ..module_utils._read_torch import read_more_torch
-from ..module_utils._readings import take_readings
+from ..module_utils._environments.readings import read_more_torch
+from ..module_utils._host.errors import run_module
+from ..module_utils._host.machine import Machine
+from ..module_utils._tasks.observe import take_readings
 
 
 def main() -> None:

@@ -36,9 +36,9 @@ granted:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._claim import set_claim
-from ..module_utils._errors import run_module
-from ..module_utils._machine import Machine
+from ..module_utils._host.claim import set_claim
+from ..module_utils._host.errors import run_module
+from ..module_utils._host.machine import Machine
 
 
 def main() -> None:

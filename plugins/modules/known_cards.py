@@ -29,9 +29,9 @@ from typing import Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import run_module
-from ..module_utils._known_cards import write_known_cards
-from ..module_utils._machine import Machine
+from ..module_utils._driver.known_cards import write_known_cards
+from ..module_utils._host.errors import run_module
+from ..module_utils._host.machine import Machine
 
 
 def main() -> None:

@@ -37,10 +37,10 @@ from typing import Any, Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._exclusive import run_exclusively
-from ..module_utils._machine import Machine
-from ..module_utils._meanwhile import Meanwhile
-from ..module_utils._transaction import apply_transaction
+from ..module_utils._host.machine import Machine
+from ..module_utils._packages.transaction import apply_transaction
+from ..module_utils._tasks.exclusive import run_exclusively
+from ..module_utils._tasks.prefetch import Meanwhile
 
 
 def main() -> None:

@@ -47,11 +47,11 @@ import os
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._accounts import find_user, run_as
-from ..module_utils._errors import HostError, run_module
-from ..module_utils._machine import require_trusted
-from ..module_utils._report_folder import Files, exchange_files, pack, unpack
-from ..module_utils._trust import exposure
+from ..module_utils._host.accounts import find_user, run_as
+from ..module_utils._host.errors import HostError, run_module
+from ..module_utils._host.machine import require_trusted
+from ..module_utils._host.trust import exposure
+from ..module_utils._tasks.report_folder import Files, exchange_files, pack, unpack
 
 
 def _publish(dest: str, files: Files) -> Files:

@@ -52,9 +52,10 @@ from typing import Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _kubernetes, _slurm
-from ..module_utils._errors import run_module
-from ..module_utils._machine import Machine
+from ..module_utils._driver import kubernetes as _kubernetes
+from ..module_utils._driver import slurm as _slurm
+from ..module_utils._host.errors import run_module
+from ..module_utils._host.machine import Machine
 
 SCHEDULERS = {"slurm": (_slurm.drain, _slurm.resume), "kubernetes": (_kubernetes.drain, _kubernetes.resume)}
 

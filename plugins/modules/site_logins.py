@@ -27,11 +27,11 @@ from typing import Any, Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _paths
-from ..module_utils._exclusive import run_exclusively
-from ..module_utils._machine import Machine
-from ..module_utils._private_files import write_file
-from ..module_utils._repository_files import hide_logins
+from ..module_utils._host import paths as _paths
+from ..module_utils._host.machine import Machine
+from ..module_utils._host.private_files import write_file
+from ..module_utils._packages.repository_files import hide_logins
+from ..module_utils._tasks.exclusive import run_exclusively
 
 
 def main() -> None:

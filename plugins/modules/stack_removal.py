@@ -35,10 +35,10 @@ from typing import Any, Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._exclusive import run_exclusively
-from ..module_utils._machine import Machine
-from ..module_utils._purge import purge
-from ..module_utils._torch_folders import tell_kept
+from ..module_utils._environments.folders import tell_kept
+from ..module_utils._host.machine import Machine
+from ..module_utils._tasks.exclusive import run_exclusively
+from ..module_utils._tasks.purge import purge
 
 
 def main() -> None:

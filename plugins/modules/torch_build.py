@@ -43,8 +43,8 @@ wheels:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._exclusive import run_exclusively
-from ..module_utils._torch_build_job import follow_build
+from ..module_utils._environments.build_job import follow_build
+from ..module_utils._tasks.exclusive import run_exclusively
 
 
 def main() -> None:

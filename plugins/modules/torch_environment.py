@@ -37,8 +37,8 @@ from typing import Any, Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._exclusive import run_exclusively
-from ..module_utils._torch_environment import ensure_environment, with_wheels
+from ..module_utils._environments.environment import ensure_environment, with_wheels
+from ..module_utils._tasks.exclusive import run_exclusively
 
 
 def main() -> None:

@@ -44,8 +44,8 @@ path:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._exclusive import run_exclusively
-from ..module_utils._python_tools import download_wheel
+from ..module_utils._environments.python_tools import download_wheel
+from ..module_utils._tasks.exclusive import run_exclusively
 
 
 def main() -> None:

@@ -3,7 +3,7 @@
 import json
 import time
 
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._misspelt import misspelt_variables
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.misspelt import misspelt_variables
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._report.artifact import artifact
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._report.files import fleet_files, host_files, read_fleet
 from support.sample_report import sample_fleet

@@ -7,7 +7,7 @@ import time
 import yaml
 
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import DATA
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.plan import make_plan
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
 from support.random_hosts import random_arguments
 
 COUNT = 1000

@@ -6,7 +6,7 @@ import json
 import pytest
 import yaml
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._paths import SHELL_HOOK
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.paths import SHELL_HOOK
 from lab import hosts
 from lab.driving import CHECKOUT, Lab, ansible, is_untouched
 from support.archives import cudnn_entries, write_tar

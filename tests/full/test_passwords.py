@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._python_tools import PIP, UV
+from ansible_collections.gpulab.cuda.plugins.module_utils._environments.python_tools import PIP, UV
 from lab.stand_ins import ensure_site
 from support.archives import cudnn_entries, write_tar
 from support.guarded_site import guarded_proxy, guarded_site, with_login

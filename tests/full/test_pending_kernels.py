@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._version_order import rpm_order
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.version_order import rpm_order
 from lab.driving import CHECKOUT, has_clean_packages, loaded_driver
 from lab.stand_ins import system_of
 from lab.vendor.kernel_updates import OLD_DRIVER, PENDING

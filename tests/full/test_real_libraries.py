@@ -11,14 +11,17 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._conda import FETCH_MICROMAMBA, RATTLER
-from ansible_collections.gpulab.cuda.plugins.module_utils._cudnn_merge import merge_cudnn
-from ansible_collections.gpulab.cuda.plugins.module_utils._errors import HostError
-from ansible_collections.gpulab.cuda.plugins.module_utils._torch_edits import EXTENSION_BUILDER, apply_edits
+from ansible_collections.gpulab.cuda.plugins.module_utils._cudnn.merge import merge_cudnn
+from ansible_collections.gpulab.cuda.plugins.module_utils._environments.conda import FETCH_MICROMAMBA, RATTLER
+from ansible_collections.gpulab.cuda.plugins.module_utils._environments.source_edits import (
+    EXTENSION_BUILDER,
+    apply_edits,
+)
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import HostError
 from lab.driving import CHECKOUT
 
 NINE = "cudnn-linux-x86_64-9.10.2.21_cuda11-archive"
-LOADS = CHECKOUT / "plugins/plugin_utils/_proof/programs/cudnn_loads.py"
+LOADS = CHECKOUT / "plugins/plugin_utils/_planner/programs/cudnn_loads.py"
 
 
 def run(*command, **options):

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._cudnn_merge import merge_cudnn
-from ansible_collections.gpulab.cuda.plugins.module_utils._errors import HostError
+from ansible_collections.gpulab.cuda.plugins.module_utils._cudnn.merge import merge_cudnn
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import HostError
 from lab.driving import CHECKOUT
 from support.archives import cudnn_entries, write_tar, write_zip
 

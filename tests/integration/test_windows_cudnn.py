@@ -7,8 +7,8 @@ import struct
 
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._cudnn_manifest import MANIFEST
-from ansible_collections.gpulab.cuda.plugins.module_utils._shape import FORMAT
+from ansible_collections.gpulab.cuda.plugins.module_utils._cudnn.manifest import MANIFEST
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.shape import FORMAT
 from support.archives import cudnn_entries as linux_entries
 from support.archives import write_tar, write_zip
 from support.windows.fixtures import runner_fixture  # noqa: F401

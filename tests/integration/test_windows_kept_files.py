@@ -5,8 +5,8 @@ import os
 import pytest
 
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.plan import make_plan
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._windows.facts import interpret_windows
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.windows_facts import interpret_windows
 from support.windows import vendors
 from support.windows.fixtures import new_host_fixture, runner_fixture  # noqa: F401
 

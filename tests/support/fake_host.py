@@ -2,13 +2,13 @@
 
 import os
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._machine import Machine
-from ansible_collections.gpulab.cuda.plugins.module_utils._paths import MODPROBE, NOTICE
-from ansible_collections.gpulab.cuda.plugins.module_utils._process import Outcome
-from ansible_collections.gpulab.cuda.plugins.module_utils._readings import take_readings
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.machine import Machine
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.paths import MODPROBE, NOTICE
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.process import Outcome
+from ansible_collections.gpulab.cuda.plugins.module_utils._tasks.observe import take_readings
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._facts.interpret import interpret
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.plan import make_plan
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.facts import interpret
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
 
 from .planning import DEBIAN_SOURCES
 

@@ -1,4 +1,4 @@
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.plan import make_plan
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
 
 NOTHING_ELSE = {"driver": "none", "toolkit": "none", "cudnn": "none", "torch": "none"}
 DEBIAN_SOURCES = {"driver_source": "distro", "toolkit_source": "distro", "cudnn_source": "pypi", "torch_source": "pypi"}

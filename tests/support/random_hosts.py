@@ -1,7 +1,7 @@
 """Random hosts and wishes, for the property tests and the benchmark. `pick` chooses one of a sequence."""
 
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._version import variant_of_cuda
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.version import variant_of_cuda
 
 CARDS = list({row.chip: row.pci_id for row in SHIPPED.cards.values() if not SHIPPED.chips[row.chip].embedded}.values())
 SYSTEMS = [f"{row.id} {row.version}" for row in SHIPPED.systems] + ["windows 11", "arch"]

@@ -2,9 +2,9 @@
 
 import functools
 
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._report.record import Run, host_record
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._report.support import ageing_cards
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.plan import make_plan
 
 TIME = "2026-12-01T09:30:00Z"
 PASSED = [

@@ -1,14 +1,14 @@
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._apt import Apt, parse_simulation
-from ansible_collections.gpulab.cuda.plugins.module_utils._apt_sources import (
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import HostError
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.paths import APT_COMPONENTS
+from ansible_collections.gpulab.cuda.plugins.module_utils._packages.apt import Apt, parse_simulation
+from ansible_collections.gpulab.cuda.plugins.module_utils._packages.apt_sources import (
     components_drop_in,
     enabled_components,
 )
-from ansible_collections.gpulab.cuda.plugins.module_utils._errors import HostError
-from ansible_collections.gpulab.cuda.plugins.module_utils._guard import unplanned
-from ansible_collections.gpulab.cuda.plugins.module_utils._paths import APT_COMPONENTS
-from ansible_collections.gpulab.cuda.plugins.module_utils._transaction import apply_transaction
+from ansible_collections.gpulab.cuda.plugins.module_utils._packages.guard import unplanned
+from ansible_collections.gpulab.cuda.plugins.module_utils._packages.transaction import apply_transaction
 
 COMPONENTS = ("contrib", "non-free", "non-free-firmware")
 

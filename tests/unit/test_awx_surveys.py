@@ -2,7 +2,7 @@
 
 import yaml
 
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._misspelt import SURVEY, our_variables
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.misspelt import SURVEY, our_variables
 from lab.driving import CHECKOUT
 
 DEFINITIONS = yaml.safe_load((CHECKOUT / "awx/templates.yml").read_text())

@@ -5,16 +5,16 @@ import json
 
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._apt_stores import keep_sources
-from ansible_collections.gpulab.cuda.plugins.module_utils._download import download, name_in_bundle
-from ansible_collections.gpulab.cuda.plugins.module_utils._errors import HostError
-from ansible_collections.gpulab.cuda.plugins.module_utils._route import BUNDLE, GATHERING
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._downloads import manifest as bundle
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._downloads.bare import bare_plan
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._downloads.needs import needs_of, with_early_downloads
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._errors import InputError
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._fleet.lock import lock_entry
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.plan import make_plan
+from ansible_collections.gpulab.cuda.plugins.module_utils._download.files.files import download, name_in_bundle
+from ansible_collections.gpulab.cuda.plugins.module_utils._download.files.route import BUNDLE, GATHERING
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import HostError
+from ansible_collections.gpulab.cuda.plugins.module_utils._packages.apt_stores import keep_sources
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner import bundle
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.downloads import needs_of, with_early_downloads
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.fresh_host import bare_plan
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.lock import lock_entry
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
 from support.mirror import serving
 from support.planning import DEBIAN_SOURCES
 

@@ -1,8 +1,8 @@
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._cache_client import cache_trouble
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._downloads.cache_settings import read_cache_settings
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._errors import InputError
+from ansible_collections.gpulab.cuda.plugins.module_utils._download.files.cache_client import cache_trouble
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.cache_settings import read_cache_settings
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
 from lab.hosts import free_port
 from support.mirror import serving
 

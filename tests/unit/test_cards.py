@@ -2,7 +2,7 @@ import pytest
 
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.cards import identify
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED, load_catalog
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._errors import InputError
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
 
 CAPABILITIES = {
     "2.0": ["GTX 580", "Tesla C2050"],

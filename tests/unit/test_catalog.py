@@ -12,7 +12,7 @@ from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import
     load_catalog,
     shipped_rows,
 )
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._errors import InputError
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
 
 
 def test_every_data_file_is_a_table():

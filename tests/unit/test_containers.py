@@ -2,14 +2,17 @@ import json
 
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._containers import configure, unconfigure_docker
-from ansible_collections.gpulab.cuda.plugins.module_utils._errors import HostError
-from ansible_collections.gpulab.cuda.plugins.module_utils._paths import DOCKER_SETTINGS
+from ansible_collections.gpulab.cuda.plugins.module_utils._containers.engines.engines import (
+    configure,
+    unconfigure_docker,
+)
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import HostError
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.paths import DOCKER_SETTINGS
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._proof.checks import draw_up
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.containers.steps import PACKAGES
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.checks import draw_up
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._report.record import Run, judge
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.host import read_host
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._steps.containers import PACKAGES
 from support.fake_host import DRIVER
 
 OWN = {"data-root": "/srv/docker", "runtimes": {"kata": {"path": "kata"}}}

@@ -9,8 +9,8 @@ from lab.driving import CHECKOUT
 
 HOST_SIDE = [
     path
-    for folder in ("modules", "module_utils", "plugin_utils/_proof/programs")
-    for path in sorted((CHECKOUT / "plugins" / folder).glob("*.py"))
+    for folder in ("modules", "module_utils", "plugin_utils/_planner/programs")
+    for path in sorted((CHECKOUT / "plugins" / folder).rglob("*.py"))
 ]
 NEWER_THAN_3_6 = {
     "annotations",

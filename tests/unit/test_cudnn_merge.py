@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ansible_collections.gpulab.cuda.plugins.module_utils import _cudnn_archive, _cudnn_merge
-from ansible_collections.gpulab.cuda.plugins.module_utils._errors import HostError
+from ansible_collections.gpulab.cuda.plugins.module_utils._cudnn import archive as _cudnn_archive
+from ansible_collections.gpulab.cuda.plugins.module_utils._cudnn import merge as _cudnn_merge
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import HostError
 from support.archives import HardLink, cudnn_entries, write_tar, write_zip
 
 ENTRIES = cudnn_entries("9.10.2", "cudnn-linux-x86_64-9.10.2.21_cuda11-archive", "lib")

@@ -1,7 +1,7 @@
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._errors import InputError
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._own_files import with_own_files
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.own_files import with_own_files
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
 from support.archives import cudnn_entries, write_tar, write_zip
 from support.planning import clashes
 from support.toolkits import add_cudnn, add_toolkit

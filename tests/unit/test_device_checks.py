@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._checks import HOST_PYTHON, run_checks
+from ansible_collections.gpulab.cuda.plugins.module_utils._tasks.prove import HOST_PYTHON, run_checks
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._proof import checks
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner import checks
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.host import read_host
 
 A, B = "0000:01:00.0", "0000:02:00.0"

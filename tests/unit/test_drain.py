@@ -3,11 +3,11 @@ import json
 import pytest
 
 from ansible_collections.gpulab.cuda.plugins.filter.in_batches import in_batches
-from ansible_collections.gpulab.cuda.plugins.module_utils import _slurm
-from ansible_collections.gpulab.cuda.plugins.module_utils._errors import HostError
-from ansible_collections.gpulab.cuda.plugins.module_utils._paths import STATE
+from ansible_collections.gpulab.cuda.plugins.module_utils._driver import slurm as _slurm
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import HostError
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.paths import STATE
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._report.record import Run, host_record
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.plan import make_plan
 from support.fake_host import DRIVER
 
 SLURM = {"stack_options": {"gpu_drain": "slurm"}, "reboot": "when_needed", "run": {"id": "now"}}

@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._claim import read_claim, set_claim
-from ansible_collections.gpulab.cuda.plugins.module_utils._dnf import parse_transaction
-from ansible_collections.gpulab.cuda.plugins.module_utils._paths import MODPROBE, STATE
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._errors import InputError
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.claim import read_claim, set_claim
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.paths import MODPROBE, STATE
+from ansible_collections.gpulab.cuda.plugins.module_utils._packages.dnf import parse_transaction
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.run import rival, this_run
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._report.record import Run, judge
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._run import rival, this_run
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.plan import make_plan
 from support.fake_host import DRIVER
 from support.stored import released
 

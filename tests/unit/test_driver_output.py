@@ -1,6 +1,6 @@
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._facts.driver_output import read_procfs, read_smi
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.driver.nvidia_smi import read_procfs, read_smi
 
 CARD = {
     "address": "0001:3b:00.0",

@@ -3,10 +3,10 @@ import sys
 
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._process import run_program
-from ansible_collections.gpulab.cuda.plugins.module_utils._read_busy import read_busy
-from ansible_collections.gpulab.cuda.plugins.module_utils._read_gpus import NVML_SCRIPT
-from ansible_collections.gpulab.cuda.plugins.module_utils._read_system import SECURE_BOOT
+from ansible_collections.gpulab.cuda.plugins.module_utils._driver.cards import NVML_SCRIPT
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.busy import read_busy
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.process import run_program
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.system import SECURE_BOOT
 from support.fake_host import DRIVER, KERNEL
 
 SMI = "Driver Version : 561.17\nCUDA Version : 12.6\n"

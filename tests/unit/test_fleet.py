@@ -1,10 +1,15 @@
 import pytest
 from hypothesis import given, settings, strategies
 
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._errors import InputError
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._fleet.lock import lock_entry, locked, read_lock, update_lock
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._fleet.uniform import share_stack
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.plan import make_plan
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.lock import (
+    lock_entry,
+    locked,
+    read_lock,
+    update_lock,
+)
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.uniform import share_stack
 from support.planning import plan, stack
 from support.random_hosts import random_arguments
 

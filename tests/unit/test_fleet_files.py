@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._report_folder import read_host_files
+from ansible_collections.gpulab.cuda.plugins.module_utils._tasks.report_folder import read_host_files
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._report import overview
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._report.artifact import artifact
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._report.files import in_folder, read_fleet, rebuild

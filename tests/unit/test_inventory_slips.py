@@ -2,8 +2,8 @@
 
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._inventory_files import misread_files
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._misspelt import misspelt_variables, our_variables
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.inventory_files import misread_files
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.misspelt import misspelt_variables, our_variables
 
 INI = "[nodes]\r\nnode1 torch_version=latest\r\n"
 YAML = "all:\r\n  hosts:\r\n    node1:\r\n"

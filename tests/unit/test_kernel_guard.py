@@ -1,14 +1,14 @@
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._apt import Apt
-from ansible_collections.gpulab.cuda.plugins.module_utils._dnf import Dnf
-from ansible_collections.gpulab.cuda.plugins.module_utils._errors import HostError
-from ansible_collections.gpulab.cuda.plugins.module_utils._guard import unplanned_kernels
-from ansible_collections.gpulab.cuda.plugins.module_utils._manager import Change
-from ansible_collections.gpulab.cuda.plugins.module_utils._transaction import apply_transaction
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._downloads.bare import bare_plan
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import HostError
+from ansible_collections.gpulab.cuda.plugins.module_utils._packages.apt import Apt
+from ansible_collections.gpulab.cuda.plugins.module_utils._packages.dnf import Dnf
+from ansible_collections.gpulab.cuda.plugins.module_utils._packages.guard import unplanned_kernels
+from ansible_collections.gpulab.cuda.plugins.module_utils._packages.manager import Change
+from ansible_collections.gpulab.cuda.plugins.module_utils._packages.transaction import apply_transaction
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.fresh_host import bare_plan
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._report.record import Run, host_record
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.plan import make_plan
 from support.fake_host import DRIVER
 
 KERNELS = """

@@ -11,18 +11,28 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.gpulab.cuda.plugins.module_utils import _download, _paths, _route
-from ansible_collections.gpulab.cuda.plugins.module_utils._apt import Apt
-from ansible_collections.gpulab.cuda.plugins.module_utils._apt_repositories import add_repository
-from ansible_collections.gpulab.cuda.plugins.module_utils._apt_sources import enabled_components
-from ansible_collections.gpulab.cuda.plugins.module_utils._dnf import Dnf
-from ansible_collections.gpulab.cuda.plugins.module_utils._errors import HostError
-from ansible_collections.gpulab.cuda.plugins.module_utils._logins import Login, login_for, logins_in, without_logins
-from ansible_collections.gpulab.cuda.plugins.module_utils._python_tools import must_run
-from ansible_collections.gpulab.cuda.plugins.module_utils._relay import relayed
-from ansible_collections.gpulab.cuda.plugins.module_utils._repository_files import exposed_logins, hide_logins
-from ansible_collections.gpulab.cuda.plugins.module_utils._settings_files import restore_settings, save_settings
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._url_logins import read_logins, read_proxy
+from ansible_collections.gpulab.cuda.plugins.module_utils._download import files as _download
+from ansible_collections.gpulab.cuda.plugins.module_utils._download import route as _route
+from ansible_collections.gpulab.cuda.plugins.module_utils._download.files.logins import (
+    Login,
+    login_for,
+    logins_in,
+    without_logins,
+)
+from ansible_collections.gpulab.cuda.plugins.module_utils._download.files.relay import relayed
+from ansible_collections.gpulab.cuda.plugins.module_utils._environments.python_tools import must_run
+from ansible_collections.gpulab.cuda.plugins.module_utils._host import paths as _paths
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import HostError
+from ansible_collections.gpulab.cuda.plugins.module_utils._packages.apt import Apt
+from ansible_collections.gpulab.cuda.plugins.module_utils._packages.apt_repositories import add_repository
+from ansible_collections.gpulab.cuda.plugins.module_utils._packages.apt_sources import enabled_components
+from ansible_collections.gpulab.cuda.plugins.module_utils._packages.dnf import Dnf
+from ansible_collections.gpulab.cuda.plugins.module_utils._packages.repository_files import exposed_logins, hide_logins
+from ansible_collections.gpulab.cuda.plugins.module_utils._packages.settings_files import (
+    restore_settings,
+    save_settings,
+)
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.url_logins import read_logins, read_proxy
 from lab.driving import ansible
 from support.guarded_site import guarded_proxy, guarded_site, write_certificate
 from support.keys import FINGERPRINT, KEY

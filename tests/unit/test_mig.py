@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._process import run_program
-from ansible_collections.gpulab.cuda.plugins.module_utils._read_gpus import NVML_SCRIPT
+from ansible_collections.gpulab.cuda.plugins.module_utils._driver.cards import NVML_SCRIPT
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.process import run_program
 
 CARDS = [("Enabled", [0, 2]), ("Enabled", []), ("Disabled", []), ("N/A", [])]
 LISTING = """GPU 0: NVIDIA A100-SXM4-80GB (UUID: GPU-0)

@@ -5,18 +5,18 @@ import shutil
 import pytest
 import yaml
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._errors import HostError
-from ansible_collections.gpulab.cuda.plugins.module_utils._known_cards import write_known_cards
-from ansible_collections.gpulab.cuda.plugins.module_utils._paths import KNOWN_CARDS, STATE
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._card_memory import reported_cards
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._errors import InputError
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._facts.missing_cards import (
+from ansible_collections.gpulab.cuda.plugins.module_utils._driver.known_cards import write_known_cards
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import HostError
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.paths import KNOWN_CARDS, STATE
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.card_memory import reported_cards
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.driver.missing_cards import (
     read_removed_cards,
     tell_missing,
     with_missing_cards,
 )
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._report.record import Run, judge
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.plan import make_plan
 from support.fake_host import DRIVER
 from support.planning import DEBIAN_SOURCES, NOTHING_ELSE
 from support.windows.facts import facts as windows_facts

@@ -14,19 +14,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.gpulab.cuda.plugins.module_utils import _torch_folders
-from ansible_collections.gpulab.cuda.plugins.module_utils._accounts import user_of
-from ansible_collections.gpulab.cuda.plugins.module_utils._containers import configure
-from ansible_collections.gpulab.cuda.plugins.module_utils._errors import HostError
-from ansible_collections.gpulab.cuda.plugins.module_utils._json_edits import with_member, without_member
-from ansible_collections.gpulab.cuda.plugins.module_utils._machine import Machine
-from ansible_collections.gpulab.cuda.plugins.module_utils._paths import DOCKER_SETTINGS, SHELL_HOOK
-from ansible_collections.gpulab.cuda.plugins.module_utils._places import locate
-from ansible_collections.gpulab.cuda.plugins.module_utils._purge import purge
-from ansible_collections.gpulab.cuda.plugins.module_utils._read_torch import read_more_torch, read_torch
-from ansible_collections.gpulab.cuda.plugins.module_utils._torch_environment import ensure_environment
-from ansible_collections.gpulab.cuda.plugins.module_utils._torch_folders import STAGING, Folders
-from ansible_collections.gpulab.cuda.plugins.module_utils._torch_inventory import rescuing, taking_inventory
+from ansible_collections.gpulab.cuda.plugins.module_utils._containers.engines.engines import configure
+from ansible_collections.gpulab.cuda.plugins.module_utils._environments import folders as _torch_folders
+from ansible_collections.gpulab.cuda.plugins.module_utils._environments.environment import ensure_environment
+from ansible_collections.gpulab.cuda.plugins.module_utils._environments.folders import STAGING, Folders
+from ansible_collections.gpulab.cuda.plugins.module_utils._environments.inventory import rescuing, taking_inventory
+from ansible_collections.gpulab.cuda.plugins.module_utils._environments.readings import read_more_torch, read_torch
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.accounts import user_of
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import HostError
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.json_edits import with_member, without_member
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.machine import Machine
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.paths import DOCKER_SETTINGS, SHELL_HOOK
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.places import locate
+from ansible_collections.gpulab.cuda.plugins.module_utils._tasks.purge import purge
 
 SITE = "lib/python3.11/site-packages"
 LISTS = ("packages", "cudnn", "runfile_toolkits", "toolkit_roots", "commands", "last_commands", "trees", "paths")

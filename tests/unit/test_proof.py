@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._checks import run_checks
-from ansible_collections.gpulab.cuda.plugins.module_utils._paths import PROOF
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.paths import PROOF
+from ansible_collections.gpulab.cuda.plugins.module_utils._tasks.prove import run_checks
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.cards import identify
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._proof import checks
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._proof.library_checks import usable_flags
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.version import version
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.common.library_checks import usable_flags
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner import checks
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.host import read_host
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._version import version
 
 
 def run(*commands, **more):

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._errors import InputError
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._fleet.uniform import share_stack
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.plan import make_plan
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.uniform import share_stack
 from support.planning import host_after, plan, stack
 from support.random_hosts import random_arguments
 

@@ -2,10 +2,13 @@
 
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._read_system import SECURE_BOOT
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._errors import InputError
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.plan import make_plan
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._steps.stack_options import read_batches, read_stack_options
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.system import SECURE_BOOT
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.common.stack_options import (
+    read_batches,
+    read_stack_options,
+)
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
 from support.planning import clashes, plan, stack
 
 SYSTEMS = ("ubuntu 22.04", "ubuntu 24.04", "linuxmint 21.3", "pop 22.04", "debian 12", "debian 13", "rocky 8.10")

@@ -1,6 +1,6 @@
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._errors import InputError
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
 from support.planning import plan
 
 SPELLINGS = [

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._paths import STATE
-from ansible_collections.gpulab.cuda.plugins.module_utils._read_system import SECURE_BOOT
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._errors import InputError
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.paths import STATE
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.system import SECURE_BOOT
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._report.record import Run, judge
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.plan import make_plan
 from support.fake_host import DRIVER, KERNEL
 from support.planning import clashes
 

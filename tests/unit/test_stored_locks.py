@@ -5,8 +5,8 @@ import json
 import pytest
 import yaml
 
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._errors import InputError
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._fleet.lock import read_lock, tell_gaps, update_lock
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.lock import read_lock, tell_gaps, update_lock
 from lab.driving import ansible
 from support.planning import plan, stack
 from support.stored import MISSING, released, reshaped

@@ -6,20 +6,21 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils import _cache_server, _torch_build
-from ansible_collections.gpulab.cuda.plugins.module_utils._claim import read_claim, set_claim
-from ansible_collections.gpulab.cuda.plugins.module_utils._cudnn_manifest import MANIFEST, read_manifest
-from ansible_collections.gpulab.cuda.plugins.module_utils._cudnn_merge import merge_cudnn
-from ansible_collections.gpulab.cuda.plugins.module_utils._errors import HostError
-from ansible_collections.gpulab.cuda.plugins.module_utils._paths import CLAIM, STATE
-from ansible_collections.gpulab.cuda.plugins.module_utils._squid_files import CLIENT
-from ansible_collections.gpulab.cuda.plugins.module_utils._state import read_state, state_readings, update_state
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._downloads import manifest as bundle
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._downloads import route
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._errors import InputError
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._proof.checks import last_proof
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._run import rival
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.plan import make_plan
+from ansible_collections.gpulab.cuda.plugins.module_utils._cudnn.manifest import MANIFEST, read_manifest
+from ansible_collections.gpulab.cuda.plugins.module_utils._cudnn.merge import merge_cudnn
+from ansible_collections.gpulab.cuda.plugins.module_utils._environments import build as _torch_build
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.claim import read_claim, set_claim
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import HostError
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.paths import CLAIM, STATE
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.state import read_state, state_readings, update_state
+from ansible_collections.gpulab.cuda.plugins.module_utils._tasks import cache_server as _cache_server
+from ansible_collections.gpulab.cuda.plugins.module_utils._tasks.squid_files import CLIENT
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible import route
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.run import rival
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner import bundle
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.checks import last_proof
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
 from support.archives import cudnn_entries, write_tar
 from support.planning import DEBIAN_SOURCES
 from support.stored import equivalent, released, reshaped_json, unusable

@@ -2,14 +2,17 @@ import json
 
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._errors import HostError
-from ansible_collections.gpulab.cuda.plugins.module_utils._machine import Machine
-from ansible_collections.gpulab.cuda.plugins.module_utils._read_torch import damage
-from ansible_collections.gpulab.cuda.plugins.module_utils._torch_cudnn_guard import add_guards
-from ansible_collections.gpulab.cuda.plugins.module_utils._torch_edits import EXTENSION_BUILDER, apply_edits
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._errors import InputError
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._fleet.lock import lock_entry, read_lock, update_lock
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._own_files import with_own_files
+from ansible_collections.gpulab.cuda.plugins.module_utils._environments.cudnn_guard import add_guards
+from ansible_collections.gpulab.cuda.plugins.module_utils._environments.readings import damage
+from ansible_collections.gpulab.cuda.plugins.module_utils._environments.source_edits import (
+    EXTENSION_BUILDER,
+    apply_edits,
+)
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import HostError
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.machine import Machine
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.own_files import with_own_files
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.lock import lock_entry, read_lock, update_lock
 from support import planning, torch_source
 from support.toolkits import add_toolkit
 

@@ -12,17 +12,18 @@ import sys
 
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils import _paths, _trust
-from ansible_collections.gpulab.cuda.plugins.module_utils._cudnn_merge import merge_cudnn
-from ansible_collections.gpulab.cuda.plugins.module_utils._errors import HostError
-from ansible_collections.gpulab.cuda.plugins.module_utils._machine import Machine
-from ansible_collections.gpulab.cuda.plugins.module_utils._process import run_program
-from ansible_collections.gpulab.cuda.plugins.module_utils._runfile import install_toolkit, uninstall_toolkit
-from ansible_collections.gpulab.cuda.plugins.module_utils._torch_installers import FromWheelhouse
-from ansible_collections.gpulab.cuda.plugins.module_utils._torch_toolchain import build_environment
+from ansible_collections.gpulab.cuda.plugins.module_utils._cudnn.merge import merge_cudnn
+from ansible_collections.gpulab.cuda.plugins.module_utils._driver.runfile import install_toolkit, uninstall_toolkit
+from ansible_collections.gpulab.cuda.plugins.module_utils._environments.installers import FromWheelhouse
+from ansible_collections.gpulab.cuda.plugins.module_utils._environments.toolchain import build_environment
+from ansible_collections.gpulab.cuda.plugins.module_utils._host import paths as _paths
+from ansible_collections.gpulab.cuda.plugins.module_utils._host import trust as _trust
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import HostError
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.machine import Machine
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.process import run_program
 from ansible_collections.gpulab.cuda.plugins.modules.publish_report import _publish
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._action import prefer_the_systems_python
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._facts.exposures import trusted_search_path
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.action import prefer_the_systems_python
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.common.exposures import trusted_search_path
 from support.archives import cudnn_entries, write_tar
 from support.toolkits import add_toolkit
 

@@ -3,11 +3,11 @@ import subprocess
 
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._errors import HostError
-from ansible_collections.gpulab.cuda.plugins.module_utils._read_kernel import read_kernels
-from ansible_collections.gpulab.cuda.plugins.module_utils._transaction import Transaction
-from ansible_collections.gpulab.cuda.plugins.module_utils._version_order import deb_order, rpm_order
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._steps.containers import NEWEST, PACKAGES
+from ansible_collections.gpulab.cuda.plugins.module_utils._driver.kernels import read_kernels
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import HostError
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.version_order import deb_order, rpm_order
+from ansible_collections.gpulab.cuda.plugins.module_utils._packages.transaction import Transaction
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.containers.steps import NEWEST, PACKAGES
 from support.fake_host import KERNEL
 from support.versions import random_pairs, sign
 

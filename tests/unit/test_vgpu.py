@@ -3,8 +3,8 @@
 import pytest
 import refresh_catalog
 
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._errors import InputError
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.plan import make_plan
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
 from support.fake_host import DRIVER, KERNEL
 from support.planning import clashes, plan
 from support.windows.facts import facts as windows_facts

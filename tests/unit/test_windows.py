@@ -5,16 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._errors import InputError
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._facts.driver_output import read_processes
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.plan import make_plan
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._version import version
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._windows import environment
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._windows.facts import nvidia_number
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._windows.options import (
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.version import version
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.common.windows_options import (
     read_components,
     read_windows_torch_path,
 )
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.driver.nvidia_smi import read_processes
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.toolkit import windows_variables as environment
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.windows_facts import nvidia_number
 from support.planning import plan, stack
 from support.windows.facts import PROGRAMS, facts
 from support.windows.machine import CUDA

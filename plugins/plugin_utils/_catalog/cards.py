@@ -7,8 +7,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from .._errors import InputError, closest, listing
-from .._version import Version, leading_version, version
+from .._model.errors import InputError, closest, listing
+from .._model.version import Version, leading_version, version
 from .rows import Chip
 from .tables import Catalog
 from .vgpu import board_names, virtualization

@@ -6,8 +6,8 @@ import typing
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, NamedTuple, TypeVar
 
-from .._errors import InputError, did_you_mean
-from .._version import Version, version
+from .._model.errors import InputError, did_you_mean
+from .._model.version import Version, version
 
 Row = TypeVar("Row")
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from .._errors import InputError, did_you_mean
-from .._version import Version, version
+from .._model.errors import InputError, did_you_mean
+from .._model.version import Version, version
 from .rows import Branch, CardRow, Chip, CudnnRow, Installer, Msvc, System, ToolkitRow, TorchRow, VgpuRow, read_row
 
 DATA = Path(__file__).parent / "data"

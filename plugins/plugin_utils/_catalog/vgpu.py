@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from .._errors import InputError, listing
+from .._model.errors import InputError, listing
 from .tables import Catalog
 
 GUEST, MANAGER = "vgpu", "host_vgpu"

@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ...module_utils._report_folder import Files, exchange_files, write_files
-from ...module_utils._shape import Misshapen, fault_of, parse_json
+from ...module_utils._host.shape import Misshapen, fault_of, parse_json
+from ...module_utils._tasks.report_folder import Files, exchange_files, write_files
 from .html_page import page
 from .metrics import metrics
 from .record import STATUSES

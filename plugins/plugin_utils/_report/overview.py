@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ...module_utils._version_order import rpm_order
+from ...module_utils._host.version_order import rpm_order
 from .record import STATUSES
 from .summary import PARTS, Data, card_counts, findings, installed, planned, severity_rank, summary
 from .text import natural

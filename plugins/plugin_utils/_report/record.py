@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .._errors import listing
-from .._facts.findings import NEED_A_DEVICE
-from .._facts.missing_cards import tell_missing
+from .._model.errors import listing
+from .._parts.driver.missing_cards import tell_missing
+from .._planner.findings import NEED_A_DEVICE
 
 FORMAT = 1
 STATUSES = (

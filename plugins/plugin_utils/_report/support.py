@@ -8,8 +8,8 @@ from typing import Any
 
 from .._catalog.cards import identify
 from .._catalog.tables import load_catalog
-from .._errors import InputError
-from .._solver.spelling import read_list
+from .._model.errors import InputError
+from .._model.spelling import read_list
 from .summary import as_list, card_name
 
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from .._model.spelling import AUTO, Wish
 from .candidates import Situation, as_wish
 from .choose import Choice, Chooser
 from .conflicts import PARTS, Clash
 from .problem import Problem
-from .spelling import AUTO, Wish
 from .tools import gcc_for, msvc_for, python_for
 from .wishes import Wishes
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from .._catalog.rows import Branch, CudnnRow, ToolkitRow, TorchRow
 from .._catalog.tables import Catalog
-from .._version import Version, variant_of_cuda
+from .._model.spelling import Wish
+from .._model.version import Version, variant_of_cuda
 from .host import Host, Installed
-from .spelling import Wish
 from .wishes import Wishes, is_future
 
 # Marks a row made up for a release newer than the catalog. No rule may refuse with certainty on its columns.

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from .._version import Version, leading_version
+from .._model.version import Version, leading_version
 from .candidates import Candidate, Cudnn, Driver, Toolkit, Torch
+from .installable import has_signed_module
 from .pair_rules import is_listed_for, is_older, paired_driver, signature
 from .problem import Problem, Slot, is_prerelease
-from .reach import has_signed_module
 from .search import Domains, Search, distinct
 
 Choice = dict[Slot, Candidate]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._errors import listing
+from .._model.errors import listing
 from .candidates import Candidate
 from .problem import WISH, Problem, Slot
 from .rules import Objection

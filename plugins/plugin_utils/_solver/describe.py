@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._version import leading_version
+from .._model.version import leading_version
 from .candidates import Cudnn, Driver, Situation, Toolkit, Torch
 from .choose import Choice
 from .explain import chosen

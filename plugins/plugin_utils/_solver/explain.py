@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from .._errors import listing
+from .._model.errors import listing
 from .candidates import ASSUMED, Candidate, Cudnn, Driver, Toolkit, Torch
 from .choose import Choice, is_verified
 from .conflicts import Analysis

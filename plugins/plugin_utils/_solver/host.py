@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from .._catalog.cards import Card, identify
 from .._catalog.rows import System
 from .._catalog.tables import Catalog
-from .._errors import InputError, did_you_mean
-from .._version import Version, leading_version
-from .spelling import read_list
+from .._model.errors import InputError, did_you_mean
+from .._model.spelling import read_list
+from .._model.version import Version, leading_version
 
 MAX_CARDS = 256
 KEYS = (

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._catalog.rows import CudnnRow
-from .._version import Version, cuda_of_variant, leading_version, variant_of_cuda
+from .._model.spelling import Wish
+from .._model.version import Version, cuda_of_variant, leading_version, variant_of_cuda
 from .candidates import Cudnn, Situation, Torch, assumed_columns, future_release, offers
 from .pair_rules import MINOR_COMPATIBILITY
-from .spelling import Wish
 
 
 def _own_rows(rows: list[CudnnRow], number: Version, cuda: Version | None) -> list[CudnnRow]:

@@ -11,13 +11,13 @@ from urllib.parse import unquote, urlsplit
 
 import yaml
 
-from ...module_utils._cudnn_names import cuda_in_name, version_in_name
-from ...module_utils._read_torch import COMPANIONS, wheelhouse_folder
+from ...module_utils._cudnn.names import cuda_in_name, version_in_name
+from ...module_utils._environments.readings import COMPANIONS, wheelhouse_folder
 from .._catalog.rows import TorchRow
-from .._errors import InputError, did_you_mean, listing
-from .._packaging import InvalidWheelFilename, parse_wheel_filename
-from .._version import Version, leading_version, variant_of_cuda, version
-from .spelling import read_list
+from .._model.errors import InputError, did_you_mean, listing
+from .._model.packaging import InvalidWheelFilename, parse_wheel_filename
+from .._model.spelling import read_list
+from .._model.version import Version, leading_version, variant_of_cuda, version
 
 URL_SCHEMES = ("https://", "http://", "file://")
 PACKAGE_ENDINGS = (".deb", ".rpm")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from .._facts.exposures import why_unmanaged
-from .._version import Version
+from .._model.version import Version
+from .._parts.common.exposures import why_unmanaged
 from .candidates import Candidate, Cudnn, Driver, Situation, Toolkit, Torch
 from .rules import Objection, Objections, needs_ptx
 

@@ -6,13 +6,13 @@ import functools
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
-from .._version import Version
+from .._model.spelling import Wish
+from .._model.version import Version
 from .candidates import Candidate, Driver, Situation, Toolkit, Torch, drivers, toolkits
+from .installable import reach_rules
 from .library_candidates import cudnns, torches
 from .pair_rules import PAIR_RULES
-from .reach import reach_rules
 from .rules import RULES, Objection
-from .spelling import Wish
 from .whole_run import WholeRun, is_in
 
 WISH = "wish"

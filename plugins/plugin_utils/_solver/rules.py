@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from .._catalog.cards import Card
 from .._catalog.rows import CudnnRow
 from .._catalog.tables import Catalog
-from .._errors import listing
-from .._version import Version, leading_version
+from .._model.errors import listing
+from .._model.version import Version, leading_version
+from .._parts.driver.vgpu_rules import vgpu_refusal
 from .candidates import ASSUMED, Candidate, Cudnn, Driver, Situation, Toolkit, Torch
 from .tools import accepts_gcc, gcc_for, msvc_for, python_for
-from .vgpu_rules import vgpu_refusal
 
 # These Jetson chips run no desktop code of their major, and no other chip runs theirs.
 ISOLATED = {(3, 2), (5, 3), (6, 2), (7, 2), (8, 7), (10, 1)}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._catalog.rows import ToolkitRow, TorchRow
-from .._version import Version, leading_version
+from .._model.version import Version, leading_version
 from .candidates import Situation
 
 # These releases have wheels for one Python more than their torchvision has.

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._catalog.tables import Catalog
-from .._errors import InputError, listing
-from .._version import Version, variant_of_cuda, version
+from .._model.errors import InputError, listing
+from .._model.spelling import AUTO, Wish, read_choice, read_flag, read_list, read_wish, unknown_version
+from .._model.version import Version, variant_of_cuda, version
 from .host import Host, msc_number
 from .library_options import LibraryOptions, OwnCudnn, read_library_options
-from .spelling import AUTO, Wish, read_choice, read_flag, read_list, read_wish, unknown_version
 
 VARIABLES = {
     "driver": "nvidia_driver_version",

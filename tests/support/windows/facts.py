@@ -1,7 +1,7 @@
 """A Windows host's facts, from readings that a test describes."""
 
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._windows.facts import interpret_windows
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.windows_facts import interpret_windows
 
 from .machine import BUILDS, CARDS, CUDA, device
 

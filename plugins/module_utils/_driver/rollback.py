@@ -1,0 +1,124 @@
+"""Private: all that it takes to put a driver back with no network: its packages or runfile, and its built modules."""
+
+import contextlib
+import os
+import shutil
+from typing import Any, Dict, Iterator, Mapping, Sequence
+
+from .._host import paths as _paths
+from .._host.errors import HostError
+from .._host.machine import Machine
+from .._packages.manager import Change, Manager
+from .._packages.names import driver_release
+from .._packages.settings_files import restore_settings
+from .kernels import module_files
+from .runfile import DRIVER_UNINSTALLER, fetch_runfile, install_driver, uninstall_driver
+
+MODULES = _paths.WAY_BACK + "/modules.tar"
+NO_BUILDS = "/etc/dkms/no-autoinstall"
+
+WayBack = Dict[str, Any]
+
+
+def discard() -> None:
+    shutil.rmtree(_paths.WAY_BACK, ignore_errors=True)
+
+
+def _save_packages(manager: Manager, changes: Sequence[Change], needed: bool) -> Dict[str, Dict[str, str]]:
+    saved = {}
+    for name, old, _new in changes:
+        if old and driver_release(name, old):
+            folder = f"{_paths.WAY_BACK}/{name}"
+            os.makedirs(folder)
+            manager.save_package(name, old, folder)
+            files = [
+                file for file in sorted(os.listdir(folder)) if file.endswith((".deb", ".rpm")) and ".src." not in file
+            ]
+            if files:
+                saved[name] = {"version": old, "file": f"{folder}/{files[-1]}"}
+            elif needed:
+                raise HostError(
+                    f"No source has {name} {old} of the working driver, so there would be no way back, and nothing "
+                    "was changed. Enable the repository that it came from, or remove the driver with purge.yml."
+                )
+    return saved
+
+
+def save(manager: Manager, changes: Sequence[Change], old: Mapping[str, Any]) -> WayBack:
+    """A driver that does not work is saved as far as it can be."""
+    machine = manager.machine
+    discard()
+    os.makedirs(_paths.WAY_BACK)
+    packages = _save_packages(manager, changes, old["works"])
+    runfile = None
+    if old["runfile"]:
+        try:
+            runfile = {**old["runfile"], "path": fetch_runfile(machine, old["runfile"], _paths.WAY_BACK)}
+        except HostError as error:
+            if old["works"]:
+                raise HostError(
+                    f"The working driver's runfile is the way back, so nothing was changed. {error}"
+                ) from error
+    releases = [os.path.basename(path) for path in machine.glob("/lib/modules/*")]
+    built = [file for release in releases for file in module_files(machine, release) if machine.exists(file)]
+    built += machine.glob("/var/lib/dkms/nvidia*")
+    if built:
+        manager.must("save the built modules", "tar", "--create", "--file", MODULES, *map(machine.resolve, built))
+    os.sync()
+    return {"packages": packages, "runfile": runfile, "added": [change.package for change in changes if not change.old]}
+
+
+@contextlib.contextmanager
+def _without_builds(machine: Machine) -> Iterator[None]:
+    """The saved modules take seconds to put back, and need no compiler, which may be what failed."""
+    is_ours = machine.exists(MODULES) and machine.read(NO_BUILDS) in (None, _paths.NOTICE)
+    if is_ours:
+        machine.write(NO_BUILDS, _paths.NOTICE)
+    try:
+        yield
+    finally:
+        if is_ours:
+            machine.remove(NO_BUILDS)
+
+
+def _restore_modules(manager: Manager) -> None:
+    machine = manager.machine
+    if machine.exists(MODULES):
+        manager.must(
+            "put the built modules back", "tar", "--extract", "--keep-directory-symlink", "--file", MODULES, "-C", "/"
+        )
+    for path in machine.glob("/lib/modules/*/modules.dep"):
+        release = path.split("/")[-2]
+        manager.must(f"index the modules of Linux {release}", "depmod", release)
+        if machine.exists(f"/boot/initrd.img-{release}"):
+            manager.must("rebuild the initramfs", "update-initramfs", "-u", "-k", release)
+        elif machine.exists(f"/boot/initramfs-{release}.img") or machine.exists(f"/boot/initrd-{release}"):
+            manager.must("rebuild the initramfs", "dracut", "--force", "--kver", release)
+
+
+def restore(manager: Manager, way_back: Mapping[str, Any], new_runfile: bool) -> None:
+    """It may be run again, from wherever it was cut short."""
+    machine = manager.machine
+    if new_runfile:
+        uninstall_driver(machine)
+    installed, unfinished = manager.installed(), manager.unfinished()
+    added = [
+        name
+        for name in way_back["added"]
+        if name in unfinished or (name in installed and driver_release(name, installed[name]))
+    ]
+    files = [
+        one["file"]
+        for name, one in way_back["packages"].items()
+        if name in unfinished or installed.get(name) != one["version"]
+    ]
+    manager.set_holds(sorted(manager.holds() & {*added, *way_back["packages"]}), False)
+    with _without_builds(machine):
+        outcome = manager.restore(files, added)
+    if outcome.rc != 0:
+        raise HostError(f"{manager.NAME} could not put the old packages back:\n{outcome.tail()}")
+    if way_back["runfile"] and not machine.exists(DRIVER_UNINSTALLER):
+        install_driver(machine, way_back["runfile"]["path"], way_back["runfile"])
+    restore_settings(machine, way_back["settings"])
+    _restore_modules(manager)
+    manager.set_holds(sorted(set(way_back["holds"]) - manager.holds()), True)

@@ -1,0 +1,105 @@
+"""Private: pip and uv for the collection's own use, in an environment that is rebuilt whenever it is missing."""
+
+import glob
+import os
+import pwd
+import re
+import shutil
+import tempfile
+from typing import Any, Dict, Mapping, Optional
+
+from .._download.relay import relayed, without_aliases
+from .._download.route import bundled
+from .._host import paths as _paths
+from .._host.errors import HostError
+from .._host.process import run_program
+
+TOOLS = _paths.CACHE + "/tools"
+UV = "uv>=0.13,<0.14"
+PIP_FOR_NEW_WHEELS = (20, 3)
+PIP = "pip>=20.3,<24"
+OWN_WHEELS = "wheels/own"
+UPGRADED = TOOLS + "/pip-upgraded"
+CERTIFICATES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem")
+
+
+def must_run(what: str, *command: str, environment: Optional[Mapping[str, str]] = None) -> str:
+    with relayed(command, environment or {}) as program:
+        outcome = run_program(program.command, None, program.environment)
+    if outcome.rc != 0:
+        told = [f"Could not {what}:", without_aliases(outcome.tail()), *program.troubles[-1:]]
+        raise HostError("\n".join(told))
+    return without_aliases(outcome.stdout)
+
+
+def own_cache() -> str:
+    """Each user has one, since environments are hard links into it."""
+    return f"{_paths.CACHE}/users/{os.geteuid()}" if os.geteuid() else _paths.CACHE
+
+
+def make_cache_for(user: pwd.struct_passwd) -> None:
+    if user.pw_uid:
+        os.makedirs(f"{_paths.CACHE}/users/{user.pw_uid}", mode=0o700, exist_ok=True)
+        os.chmod(f"{_paths.CACHE}/users", 0o755)
+        os.chown(f"{_paths.CACHE}/users/{user.pw_uid}", user.pw_uid, user.pw_gid)
+
+
+def pip_trust() -> Dict[str, str]:
+    """A pip that is not the distribution's lacks the patch that makes it trust the host's certificates."""
+    bundle = next(filter(os.path.exists, CERTIFICATES), None)
+    return {"REQUESTS_CA_BUNDLE": os.environ.get("REQUESTS_CA_BUNDLE", bundle)} if bundle else {}
+
+
+def pip(python: str, index: Optional[str], what: str, *arguments: str) -> None:
+    own_pip = (TOOLS + "/bin/python", "-m", "pip")
+    if run_program([*own_pip, "--version"]).rc != 0:
+        must_run("make an environment for pip and uv", python, "-m", "venv", "--clear", TOOLS)
+    settings = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", **({"PIP_INDEX_URL": index} if index else {})}
+    version = tuple(map(int, re.findall(r"\d+", must_run("run pip", *own_pip, "--version"))[:2]))
+    is_too_old = version < PIP_FOR_NEW_WHEELS
+    if is_too_old or os.path.exists(UPGRADED):
+        settings.update(pip_trust())
+    if bundled(OWN_WHEELS):
+        settings.update(PIP_NO_INDEX="1", PIP_FIND_LINKS=str(bundled(OWN_WHEELS)))
+    if is_too_old:
+        open(UPGRADED, "w").close()
+        upgrade = ("install", "--no-cache-dir", PIP)
+        must_run("upgrade pip, which is too old for today's wheels", *own_pip, *upgrade, environment=settings)
+    must_run(what, *own_pip, *arguments, "--no-cache-dir", environment=settings)
+
+
+def provide_uv(tools: Mapping[str, Any]) -> None:
+    """Its wheel holds a program, which does not need the Python that the wheel asks for."""
+    if run_program([TOOLS + "/bin/uv", "--version"]).rc != 0:
+        arguments = ("--force-reinstall", "--only-binary=:all:", "--ignore-requires-python", "--no-compile", UV)
+        pip(tools["system_python"], tools["pypi_index"], "install uv", "install", *arguments)
+
+
+def uv(what: str, index: Optional[str], *arguments: str) -> None:
+    settings = {"UV_CACHE_DIR": own_cache() + "/uv", "UV_SYSTEM_CERTS": "1"}
+    if bundled(""):
+        settings["UV_OFFLINE"] = "1"
+    elif index:
+        settings["UV_DEFAULT_INDEX"] = index
+    must_run(what, TOOLS + "/bin/uv", *arguments, environment=settings)
+
+
+def wheel_pattern(wheel: Mapping[str, Any]) -> str:
+    return glob.escape(f"{wheel['name'].replace('-', '_')}-{wheel['version']}-") + "*.whl"
+
+
+def download_wheel(options: Mapping[str, Any]) -> Dict[str, Any]:
+    """A wheel gets its place only when whole and checked, so one that is there can be used again."""
+    name, version = options["name"], options["version"]
+    cached = glob.glob(os.path.join(_paths.DOWNLOADS, wheel_pattern(options)))
+    if cached:
+        return {"changed": False, "path": cached[0]}
+    os.makedirs(_paths.DOWNLOADS, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=_paths.DOWNLOADS) as folder:
+        arguments = ("download", "--no-deps", "--only-binary=:all:", "--dest", folder, f"{name}=={version}")
+        pip(options["python"], options["index"], f"download {name} {version}", *arguments)
+        (wheel,) = os.listdir(folder)
+        return {
+            "changed": True,
+            "path": shutil.move(os.path.join(folder, wheel), os.path.join(_paths.DOWNLOADS, wheel)),
+        }

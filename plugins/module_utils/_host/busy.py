@@ -1,0 +1,95 @@
+"""Private: who or what is using the host: GPU jobs, other people's logins, and the site's own test."""
+
+import os
+import pwd
+import re
+from typing import Any, Dict, List, NamedTuple, Optional, Set
+
+from .machine import Machine
+from .process import REFUSED, Outcome
+
+# These hold a card open for as long as the host is up. Names are cut to 15 characters, as the kernel does.
+DAEMONS = {"nvidia-persiste", "nv-fabricmanage", "nv-hostengine", "dcgm-exporter", "nvidia-powerd", "nvidia-smi"}
+DAEMONS |= {"Xorg", "Xwayland", "gnome-shell", "kwin_wayland", "systemd", "systemd-logind"}
+DAEMONS |= {"nvidia_gpu_expo"}
+# Kubernetes runs these, and they are no jobs either. But a node that has them may have pods, which only a drain shows.
+AGENTS = {"nvidia-device-p", "nvidia-gpu-devi", "gpu-feature-dis", "gpu-kubelet-plu", "nvidia-mig-mana"}
+SHELLS = {"bash", "sh", "dash", "zsh", "fish", "tcsh", "csh"}
+FIRST_PERSON_UID = 1000
+
+
+class Process(NamedTuple):
+    pid: int
+    name: str
+    parent: int
+    terminal: int
+    uid: int
+
+
+def _process(machine: Machine, folder: str) -> Optional[Process]:
+    fields = re.match(r"(\d+) \((.*)\) \S (\d+) -?\d+ -?\d+ (-?\d+)", machine.line(folder + "/stat"), re.S)
+    uid = re.search(r"^Uid:\s+(\d+)", machine.line(folder + "/status"), re.M)
+    if not fields or not uid:
+        return None
+    return Process(int(fields.group(1)), fields.group(2), int(fields.group(3)), int(fields.group(4)), int(uid.group(1)))
+
+
+def _user(uid: int) -> str:
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except KeyError:
+        return str(uid)
+
+
+def _uses_gpu(machine: Machine, process: Process) -> bool:
+    targets = (machine.link(path) or "" for path in machine.glob(f"/proc/{process.pid}/fd/*"))
+    return process.name not in DAEMONS and any(re.fullmatch(r"/dev/nvidia\d+", target) for target in targets)
+
+
+def _kind(process: Process) -> str:
+    return "kubernetes_agent" if process.name in AGENTS else "gpu_job"
+
+
+def _is_login(machine: Machine, process: Process, own_terminals: Set[int], parents: Set[int]) -> bool:
+    """A terminal covers consoles, desktops and detached tmux; the title of sshd covers editors and file copies."""
+    if process.name.startswith("sshd"):
+        # A connection that runs nothing is only being kept open, as Ansible's own are.
+        return process.pid in parents and bool(re.match(r"sshd\S*: \S+@", machine.line(f"/proc/{process.pid}/cmdline")))
+    is_person = process.uid >= FIRST_PERSON_UID or (process.uid == 0 and process.name in SHELLS)
+    return is_person and process.terminal not in own_terminals
+
+
+def _ask_site(machine: Machine, idle_command: str) -> Outcome:
+    """The command may also name files that it only reads, such as a mark that users leave."""
+    for path in re.findall(r"(?<![\w.:/])/[\w./+-]+", idle_command):
+        file = machine.root + path
+        is_program = os.path.isfile(file) and (os.access(file, os.X_OK) or path.endswith((".sh", ".py")))
+        exposed = machine.exposure(path) if is_program else None
+        if exposed:
+            return Outcome(REFUSED, "", f"Root does not run {path}, because {exposed.reason}.")
+    return machine.run(["/bin/sh", "-c", idle_command], 60)
+
+
+def read_busy(machine: Machine, idle_command: Optional[str], own_pid: Optional[int] = None) -> List[Dict[str, Any]]:
+    found = (_process(machine, folder) for folder in machine.glob("/proc/[0-9]*"))
+    others = {process.pid: process for process in found if process}
+    own_terminals = {0}
+    ancestor = others.pop(own_pid or os.getpid(), None)
+    while ancestor:
+        own_terminals.add(ancestor.terminal)
+        ancestor = others.pop(ancestor.parent, None)
+
+    has_cards = bool(machine.glob("/dev/nvidia[0-9]*"))
+    busy: List[Dict[str, Any]] = [
+        {"kind": _kind(process), "user": _user(process.uid), "pid": process.pid, "process": process.name}
+        for process in others.values()
+        if has_cards and _uses_gpu(machine, process)
+    ]
+    parents = {process.parent for process in others.values()}
+    users = {_user(process.uid) for process in others.values() if _is_login(machine, process, own_terminals, parents)}
+    busy += [{"kind": "login", "user": user} for user in sorted(users)]
+    if idle_command:
+        answer = _ask_site(machine, idle_command)
+        if answer.rc != 0:
+            busy.append({"kind": "idle_command", "rc": answer.rc, "output": answer.tail(3)})
+    return busy

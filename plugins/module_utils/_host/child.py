@@ -1,0 +1,38 @@
+"""Private: does work in a process of its own, which may change its user or its root, or go on in the background."""
+
+import json
+import os
+from typing import Any, Callable, Dict
+
+from .errors import HostError
+
+
+def _answer(work: Callable[[], Any]) -> Dict[str, Any]:
+    try:
+        return {"result": work()}
+    except Exception as error:
+        return {"error": str(error) if isinstance(error, (HostError, OSError)) else repr(error)}
+
+
+class Child:
+    def __init__(self, title: str, work: Callable[[], Any]) -> None:
+        self._title = title
+        self._reading, writing = os.pipe()
+        self._pid = os.fork()
+        if not self._pid:
+            try:
+                with open(writing, "w") as pipe:
+                    json.dump(_answer(work), pipe)
+            finally:
+                os._exit(0)
+        os.close(writing)
+
+    def result(self) -> Any:
+        """Waits for it. It comes back as JSON."""
+        with open(self._reading) as pipe:
+            text = pipe.read()
+        os.waitpid(self._pid, 0)
+        answer = json.loads(text) if text else {"error": f"{self._title} was killed. Run it again."}
+        if "error" in answer:
+            raise HostError(answer["error"])
+        return answer["result"]

@@ -1,0 +1,388 @@
+"""Private: one package transaction: simulated, refused if it does more than was planned, and undone if it fails.
+
+All of its options may be left out:
+
+    components        of the distribution's own archive, to enable (apt)
+    repositories      vendors' repositories to add, each with its key's fingerprints
+    local_repository  the `urls` and `checksum`, or the `path`, of a deb or rpm that holds a repository
+    vendor_drivers    whether NVIDIA's repository may supply driver packages
+    prerequisites     for each package that `needs` another source, the packages that would add it
+    streams           the driver's dnf stream: the first that exists
+    placeholder       the `name` of an empty package to install first, and what it `provides` (apt)
+    driver, origin    the branch or version whose packages may be added, and whose archive they come from
+    anchor            the package whose newest fitting version settles the driver's exact version
+    prebuilt          whether its module is built for certain kernels, so that an older version may be the one that fits
+    packages          names, `name=<start of a version>`, `name=driver` for the driver's exact version, or `name=stable`
+    optional          the same, left out where no source has them
+    metapackages      those of `packages` that follow the newest kernel, left out where they would bring it
+    components_of     the ending of those dependencies that take the oldest version that will do, not the newest
+    reinstall, mend   packages that have lost files; whether to finish half-installed ones first
+    remove            packages to remove in the same transaction
+    remove_first      whether they go once all is downloaded, since they hold files that the new ones bring
+    replace           whether the installed driver gives way
+    downgrade         whether other packages may go to an older version
+    keep              installed packages to mark as wanted for their own sake
+    gives_way         the root of a runfile's toolkit, to uninstall once the packages are downloaded
+    download_first    a runfile to download before anything is removed
+    forbidden         a pattern of packages that must not be added
+    hold              true holds the driver's set, false lets go of it, and a list holds those packages
+    environment       for the package manager and its scripts
+    meanwhile         what the later steps need, to download while this one installs
+    lock_wait         seconds to wait for someone else's lock
+"""
+
+import contextlib
+import os
+import re
+from typing import Any, Callable, Dict, Iterable, Iterator, List, Mapping, Optional, Sequence, Set, Tuple
+
+from .._download.files import download
+from .._driver.kernels import tell_build_logs
+from .._driver.runfile import fetch_runfile, uninstall_toolkit
+from .._host.errors import HostError
+from .._host.machine import Machine
+from .._host.system import package_manager
+from .._host.version_order import deb_order, is_prerelease, rpm_order
+from .apt import Apt
+from .dnf import Dnf
+from .guard import is_of, refuse_extras, unplanned, unplanned_kernels
+from .manager import LOCK_SECONDS, Change, Manager, Request
+from .names import driver_release, driver_set, is_helper, starts_with
+from .settings_files import restore_settings, save_settings
+from .zypper import Zypper
+
+Options = Mapping[str, Any]
+Wanted = Dict[str, Optional[str]]
+
+
+def open_manager(machine: Machine, options: Options) -> Manager:
+    name = package_manager(machine)
+    if name is None:
+        raise HostError("The host's distribution uses none of apt, dnf and zypper.")
+    wait = options.get("lock_wait")
+    kinds = {"apt": Apt, "dnf": Dnf, "zypper": Zypper}
+    return kinds[name](machine, LOCK_SECONDS if wait is None else wait, options.get("environment"))  # type: ignore[abstract]
+
+
+class Transaction:
+    def __init__(self, machine: Machine, options: Options) -> None:
+        self.manager = open_manager(machine, options)
+        self.changed = False
+        self.done: List[Change] = []
+        self.driver: Optional[str] = options.get("driver")
+        self.settings = save_settings(machine)
+        self.before = self.manager.installed()
+        releases = {name: driver_release(name, version) for name, version in self.before.items()}
+        named = {*options.get("remove", ()), *(options["hold"] if isinstance(options.get("hold"), list) else ())}
+        moves_a_driver = bool(self.driver or options.get("replace"))
+        # Those in this transaction's way. dnf also locks versions of packages that are not installed.
+        self.holds = sorted(
+            name
+            for name in self.manager.holds()
+            if name in named or (moves_a_driver and driver_release(name, self.before.get(name, "999.0")))
+        )
+        self._replaceable = {name for name in releases if releases[name] and options.get("replace")} | set(
+            options.get("remove", ())
+        )
+        self._options = options
+        self._machine = machine
+        self._leftovers = self.manager.leftover_settings()
+        self._added: List[str] = []
+        self._trouble: Optional[str] = None
+
+    def _add_sources(self) -> None:
+        manager, options = self.manager, self._options
+        if isinstance(manager, Apt) and options.get("components"):
+            self.changed |= manager.add_components(options["components"])
+        for repository in options.get("repositories", ()):
+            self.changed |= manager.add_repository(repository)
+        local = options.get("local_repository")
+        if local:
+            path = local.get("path") or download(local["urls"], local["checksum"])
+            name = manager.add_local_repository(path)
+            self._added += [] if name in self.before else [name]
+            self.changed |= name not in self.before
+            if not local.get("path"):
+                os.unlink(path)
+        self.changed |= manager.admit_vendor_drivers(options.get("vendor_drivers"))
+
+    def _add_prerequisites(self) -> None:
+        for one in self._options.get("prerequisites", ()):
+            offered = {} if one["needs"] in self.before else self.manager.offered([one["needs"], *one["packages"]])
+            if one["needs"] in (*self.before, *offered):
+                continue
+            if not offered:
+                raise HostError(f"No repository of the host has {one['needs']}. {one['advice']}")
+            self.carry_out(Request(dict.fromkeys(sorted(offered)[:1])))
+
+    def _oldest_first(self, versions: Iterable[str]) -> List[str]:
+        return sorted(set(versions), key=deb_order if isinstance(self.manager, Apt) else rpm_order)
+
+    def _best_first(self, versions: Iterable[str], start: str = "") -> List[str]:
+        """Pre-releases count only where no release matches."""
+        matching = [one for one in self._oldest_first(versions)[::-1] if not start or starts_with(one, start)]
+        return [one for one in matching if not is_prerelease(one)] or matching
+
+    def _stable(self, versions: Sequence[str]) -> Optional[str]:
+        """The manager's own choice heeds the host's pins, so it stands unless it could be a pre-release."""
+        return self._best_first(versions)[0] if any(map(is_prerelease, self._oldest_first(versions)[-1:])) else None
+
+    def _not_offered(self, name: str, start: Optional[str], offered: Mapping[str, Sequence[str]]) -> HostError:
+        others = self._oldest_first(offered.get(name, ()))[-6:]
+        return HostError(
+            f"The planned source has no {name} {start or ''}".strip()
+            + (f", only {', '.join(others)}" if others else "")
+            + ". No package was changed. Ask for another version or source."
+        )
+
+    def _anchor_versions(self) -> List[str]:
+        anchor = self._options.get("anchor")
+        if not (anchor and self.driver):
+            return []
+        offered = self.manager.offered([anchor], self._options.get("origin"))
+        versions = self._best_first(offered.get(anchor, ()), self.driver)
+        if not versions:
+            raise self._not_offered(anchor, self.driver, offered)
+        return versions
+
+    def _settle_driver(self, anchor_version: Optional[str]) -> None:
+        if anchor_version:
+            self.driver = driver_release(self._options["anchor"], anchor_version)
+        if self.driver:
+            self.manager.choose_driver(self.driver, self._options.get("origin"))
+
+    def _resolve(self, required: Sequence[str], optional: Sequence[str]) -> Wanted:
+        """A name with a space in it is one of rpm's capabilities."""
+        specs = {spec: (spec, "") if " " in spec else spec.partition("=")[::2] for spec in [*required, *optional]}
+        asked = [name for spec, (name, start) in specs.items() if start or spec in optional]
+        offered = self.manager.offered(asked) if asked else {}
+        from_origin = (
+            self.manager.offered(asked, self._options["origin"])
+            if asked and self._options.get("origin") and isinstance(self.manager, Apt)
+            else offered
+        )
+        wanted: Wanted = {}
+        for spec, (name, start) in specs.items():
+            if start == "stable":
+                wanted[name] = self._stable(offered.get(name, ()))
+                continue
+            start, among = (self.driver or "", from_origin) if start == "driver" else (start, offered)
+            version = next(iter(self._best_first(among.get(name, ()), start)), None) if start else None
+            if version or (not start and (spec in required or name in offered)):
+                wanted[name] = version
+            elif spec in required:
+                raise self._not_offered(name, start, among)
+        return wanted
+
+    def _with_components(self, wanted: Wanted) -> Wanted:
+        """A toolkit's metapackage asks for its components with >=, which alone would give the newest update."""
+        ending = self._options.get("components_of")
+        new = {name: version for name, version in wanted.items() if version and ending and name.endswith(ending)}
+        while new and ending:
+            needed = self.manager.requirements(new)
+            specs = [
+                f"{name}={start}" for name, start in needed.items() if name.endswith(ending) and name not in wanted
+            ]
+            new = {name: version for name, version in self._resolve([], specs).items() if version}
+            wanted = {**wanted, **new}
+        return wanted
+
+    def wanted(self) -> Wanted:
+        options = self._options
+        return self._with_components(self._resolve(options.get("packages", ()), options.get("optional", ())))
+
+    def _request(self, wanted: Wanted) -> Request:
+        remove = [name for name in self._options.get("remove", ()) if name in self.before and name not in wanted]
+        return Request(wanted, remove, may_remove=bool(self._replaceable or self._options.get("downgrade")))
+
+    def _fits_the_kernels(self, wanted: Wanted) -> bool:
+        request = self._request(wanted)._replace(mend=bool(self._options.get("mend")))
+        try:
+            return not unplanned_kernels(self.manager.simulate(request), wanted)
+        except HostError:
+            return False
+
+    def _fitted(self, wanted: Wanted) -> Optional[Wanted]:
+        """With each metapackage at a version that brings no kernel, or without it. None where that is not enough."""
+        if self._fits_the_kernels(wanted):
+            return wanted
+        metapackages = [name for name in self._options.get("metapackages", ()) if name in wanted]
+        fitted = {name: version for name, version in wanted.items() if name not in metapackages}
+        if not (metapackages and isinstance(self.manager, Apt) and self._fits_the_kernels(fitted)):
+            return None
+        for name in metapackages:
+            tries = ({**fitted, name: version} for version in self.manager.versions_up_to_its_choice(name))
+            fitted = next(filter(self._fits_the_kernels, tries), fitted)
+        return fitted
+
+    def _wanted_for_the_kernels(self, anchor_versions: Sequence[str]) -> Wanted:
+        """Where nothing fits the installed kernels it is the newest, whose refusal says why."""
+        options, newest = self._options, self.wanted()
+        if not (options.get("metapackages") or options.get("prebuilt")):
+            return newest
+        fitted = self._fitted(newest)
+        older = anchor_versions[1:] if fitted is None and options.get("prebuilt") else []
+        for version in older:
+            self._settle_driver(version)
+            with contextlib.suppress(HostError):
+                fitted = self._fitted({**self.wanted(), options["anchor"]: version})
+            if fitted is not None:
+                return fitted
+        if older:
+            self._settle_driver(anchor_versions[0])
+        return newest if fitted is None else fitted
+
+    def _strays(self, changes: Sequence[Change]) -> List[str]:
+        """Packages that would end up at another driver's version."""
+        after = {**self.before, **{change.package: change.new or "" for change in changes}}
+        moved = {change.package for change in changes}
+        of_a_driver = {*driver_set(self.before), *driver_set(after)}
+        releases = {
+            name: driver_release(name, after[name])
+            for name in of_a_driver
+            if after[name] and (name in moved or name in self._replaceable)
+        }
+        return sorted(name for name, release in releases.items() if release and not is_of(release, self.driver))
+
+    def _judged(self, request: Request) -> Tuple[Request, List[Change]]:
+        changes = self.manager.simulate(request)
+        for _round in range(4 if self.driver or self._options.get("replace") else 0):
+            strays = [
+                name
+                for name in self._strays(changes)
+                if name not in (*request.install, *request.remove) and not self._is_shared(name)
+            ]
+            # Each follows the driver if it can: rpm's solvers leave a dependency at any version that will do.
+            named = self._resolve([], [f"{name}=driver" for name in strays]) if self.driver else {}
+            moved = {change.package for change in changes}
+            obsolete = [name for name in strays if name not in (*named, *moved)]
+            if not named and not obsolete:
+                break
+            request = request._replace(install={**request.install, **named}, remove=[*request.remove, *obsolete])
+            changes = self.manager.simulate(request)
+        extras = unplanned(changes, self.driver, self._replaceable, self._options.get("forbidden"))
+        refuse_extras(self.manager, request, changes, extras)
+        return request, changes
+
+    def _is_shared(self, name: str) -> bool:
+        return is_helper(name) and self._options.get("origin") == "distro"
+
+    def fetch(self, request: Request) -> Tuple[Request, List[Change]]:
+        request, changes = self._judged(request)
+        self.manager.require_room(changes)
+        outcome = self.manager.download(request) if changes else None
+        if outcome and outcome.rc != 0:
+            raise HostError(
+                f"{self.manager.NAME} could not download the packages, so none was changed:\n{outcome.tail(8)}"
+            )
+        return request, changes
+
+    def apply(self, request: Request, changes: Sequence[Change]) -> None:
+        self._added += [change.package for change in changes if not change.old]
+        outcome = self.manager.apply(request) if changes or request.mend else None
+        self.done += changes
+        if outcome and outcome.rc != 0:
+            log = tell_build_logs(self._machine, re.findall(r"Consult (\S+make\.log)", outcome.stdout + outcome.stderr))
+            raise HostError(f"{self.manager.NAME} failed.{log}\n{self.manager.NAME} ended with:\n{outcome.tail(8)}")
+
+    def carry_out(self, request: Request) -> None:
+        self.apply(*self.fetch(request))
+
+    def prepare(self) -> Request:
+        """Sets the sources up, mends what is damaged, and returns what is still to be asked for."""
+        manager, options = self.manager, self._options
+        self._add_sources()
+        if not any(options.get(key) for key in ("packages", "optional", "reinstall", "mend", "remove", "replace")):
+            return Request({})
+        self._trouble = manager.refresh()
+        self._add_prerequisites()
+        manager.set_holds(self.holds, False)
+        if options.get("streams"):
+            manager.choose_stream(options["streams"])
+        anchor_versions = self._anchor_versions()
+        self._settle_driver(next(iter(anchor_versions), None))
+        if options.get("keep"):
+            manager.keep(options["keep"])
+        if isinstance(manager, Apt) and options.get("placeholder"):
+            self.changed |= manager.install_placeholder(**options["placeholder"])
+        wanted = self._wanted_for_the_kernels(anchor_versions)
+        if options.get("mend"):
+            self.carry_out(Request(wanted, mend=True))
+        if options.get("reinstall"):
+            self.carry_out(Request(dict.fromkeys(options["reinstall"]), reinstall=True))
+        return self._request(wanted)
+
+    def settle_holds(self) -> None:
+        installed, hold, now = self.manager.installed(), self._options.get("hold"), self.manager.holds()
+        own_set = set(driver_set(installed))
+        wanted: Set[str] = set() if hold is False else set(self.holds)
+        wanted |= own_set if hold is True else set(hold or ())
+        unwanted = sorted(now & own_set if hold is False else ())
+        wanted &= set(installed)
+        self.manager.set_holds(sorted(wanted - now), True)
+        self.manager.set_holds(unwanted, False)
+        self.changed |= bool(wanted - now - set(self.holds) or unwanted)
+
+    def removed_alone(self, names: Sequence[str]) -> bool:
+        """Packages that had left their settings behind before keep them."""
+        with contextlib.suppress(HostError):
+            if set(self.manager.removal(names)) <= set(names):
+                return self.manager.remove(names, sorted(self._leftovers)).rc == 0
+        return False
+
+    def undo(self) -> str:
+        installed = self.manager.installed()
+        present = sorted(set(self._added) & set(installed))
+        if not present:
+            return ""
+        if self.removed_alone(present):
+            return f"\nThe {len(present)} packages that were added have been removed again."
+        # An upgraded package may now depend on an added one. The driver's must still go: they keep nouveau off.
+        of_the_driver = [name for name in present if driver_release(name, installed[name])]
+        left = (
+            sorted(set(present) - set(of_the_driver))
+            if of_the_driver and self.removed_alone(of_the_driver)
+            else present
+        )
+        return f"\nThese packages were added and could not be removed again: {' '.join(left)}"
+
+    @contextlib.contextmanager
+    def undone_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except (HostError, OSError) as error:
+            undone = self.undo()
+            restore_settings(self._machine, self.settings)
+            with contextlib.suppress(HostError):
+                self.manager.set_holds(sorted(set(self.holds) - self.manager.holds()), True)
+            trouble = f"\nRefreshing the package lists gave:\n{self._trouble}" if self._trouble else ""
+            raise HostError(f"{error}{undone}{trouble}") from error
+
+    def result(self) -> Dict[str, Any]:
+        return {
+            "changed": self.changed or bool(self.done),
+            "installed": sorted({one.package for one in self.done if one.new}),
+        }
+
+
+def apply_transaction(
+    machine: Machine, options: Options, when_fetched: Optional[Callable[[Transaction, Request], None]] = None
+) -> Dict[str, Any]:
+    transaction = Transaction(machine, options)
+    with contextlib.closing(transaction.manager), transaction.undone_on_failure():
+        request = transaction.prepare()
+        if options.get("download_first"):
+            fetch_runfile(machine, options["download_first"])
+        if request.install or request.remove:
+            request, changes = transaction.fetch(request)
+            if when_fetched:
+                when_fetched(transaction, request)
+            if options.get("gives_way"):
+                uninstall_toolkit(machine, options["gives_way"])
+            if options.get("remove_first") and request.remove:
+                if not transaction.removed_alone(request.remove):
+                    raise HostError(f"{' '.join(request.remove)} must go first, and cannot go without other packages.")
+                request = request._replace(remove=[])
+            transaction.apply(request, changes)
+        transaction.settle_holds()
+    return transaction.result()

@@ -1,0 +1,117 @@
+"""Private: raw readings that only serve to tell one fault from another."""
+
+import os
+import re
+from typing import Any, Dict, List, Optional
+
+from .._host import paths as _paths
+from .._host.machine import Machine, free_bytes
+from .._packages.apt_keys import vendor_entries
+from .binaries import read_binaries
+
+# With NVIDIA's modules and firmware in it, an initramfs has been seen to grow by 132 MiB.
+INITRAMFS_GROWTH = 150 << 20
+LIBRARY_FOLDERS = ("/usr/lib/*-linux-gnu", "/usr/lib64")
+SETTINGS = ("/etc/environment", "/etc/profile", "/etc/profile.d/*.sh", "/etc/bash.bashrc", "/etc/bashrc")
+PURGE_VICTIMS = re.compile(r"linux-(image|headers|modules)-(?!nvidia-\d).*|.*container.*|.*-desktop.*|xorg|gdm3|sddm")
+
+
+def boot_space(machine: Machine) -> List[Dict[str, Any]]:
+    """A new initramfs is written beside the old one. Some boot loaders keep a copy on the EFI partition."""
+    found = []
+    for folder, pattern in (("/boot", "/init*"), ("/boot/efi", "/EFI/*/initrd*")):
+        sizes = [
+            os.path.getsize(machine.root + path) for path in machine.glob(folder + pattern) if machine.exists(path)
+        ]
+        if sizes:
+            found.append(
+                {
+                    "path": folder,
+                    "free": free_bytes(machine.root + folder),
+                    "needed": max(sizes) + min(max(sizes), INITRAMFS_GROWTH),
+                }
+            )
+    return found
+
+
+def _kernel_log(machine: Machine) -> List[str]:
+    text = machine.run(["dmesg"]).stdout or machine.run(["journalctl", "--dmesg", "--quiet", "--output=cat"]).stdout
+    lines = [line for line in text.splitlines() if re.search(r"NVRM|nvidia.*(Key was rejected|unsigned module)", line)]
+    return lines[-60:]
+
+
+def _library_versions(machine: Machine, name: str) -> List[str]:
+    targets = (machine.resolve(path) for folder in LIBRARY_FOLDERS for path in machine.glob(f"{folder}/{name}.so.1"))
+    return sorted({version for target in targets for version in re.findall(r"\.so\.(\d{3}[.\d]+)$", target)})
+
+
+def _library_paths(machine: Machine) -> List[Dict[str, str]]:
+    """What is put on the loader's path for the whole host, and by which file."""
+    found = [
+        {"file": path, "kind": "LD_LIBRARY_PATH", "line": line.strip()}
+        for pattern in SETTINGS
+        for path in machine.glob(pattern)
+        for line in re.findall(r"(?m)^[^#\n]*\bLD_LIBRARY_PATH=.*(?:cuda|stubs).*$", machine.read(path) or "", re.I)
+    ]
+    found += [
+        {"file": path, "kind": "ld.so.conf", "line": line}
+        for path in ["/etc/ld.so.conf", *machine.glob("/etc/ld.so.conf.d/*.conf")]
+        for line in re.findall(r"(?m)^\s*(/\S*/stubs)/?\s*$", machine.read(path) or "")
+        if machine.glob(line + "/libcuda.so*")
+    ]
+    links = (path for folder in LIBRARY_FOLDERS for path in machine.glob(folder + "/libcuda.so.1"))
+    return found + [
+        {"file": path, "kind": "link", "line": machine.resolve(path)}
+        for path in links
+        if "/stubs/" in machine.resolve(path)
+    ]
+
+
+def _flattened_links(machine: Machine, roots: List[str]) -> List[str]:
+    """A wheel's libcudnn.so.9 is a file by rights, so only one beside a longer name counts."""
+    shorter = (path for root in roots for path in machine.glob(root + "/lib64/libcudnn*.so*"))
+    return [
+        path
+        for path in shorter
+        if machine.link(path) is None and any(machine.link(other) is None for other in machine.glob(path + ".*"))
+    ]
+
+
+def _glob_purge(machine: Machine, installed: Dict[str, Any]) -> Optional[Dict[str, Any]]:
+    for entry in reversed((machine.read("/var/log/apt/history.log") or "").split("\n\n")[-50:]):
+        command = re.search(
+            r"^Commandline: (.*\b(?:purge|remove|autoremove)\b.*(?:[*^]nvidia|nvidia\S*\*).*)$", entry, re.M
+        )
+        removed = re.findall(r"([^\s,:]+):\w+ \(", " ".join(re.findall(r"^(?:Purge|Remove): (.*)$", entry, re.M)))
+        lost = [
+            name
+            for name in removed
+            if PURGE_VICTIMS.fullmatch(name)
+            and name not in installed
+            and not machine.glob(f"/var/lib/dpkg/info/{name}.md5sums")
+        ]
+        if command and lost:
+            return {"command": command.group(1), "lost": lost}
+    return None
+
+
+def read_faults(machine: Machine, readings: Dict[str, Any]) -> Dict[str, Any]:
+    default = _paths.DEFAULT_TOOLKIT
+    is_there = os.path.lexists(machine.root + default)
+    toolkit_roots, cudnn_roots = ([one["path"] for one in readings[part]] for part in ("toolkits", "cudnn"))
+    torch_path, smi_answers = (readings["torch"] or {}).get("path"), (readings["smi"] or {}).get("rc") == 0
+    return {
+        "binaries": read_binaries(machine, toolkit_roots, cudnn_roots, torch_path, smi_answers),
+        "kernel_log": _kernel_log(machine) if readings["bus"] else [],
+        "library_versions": _library_versions(machine, "libnvidia-ml"),
+        "library_paths": _library_paths(machine),
+        "flattened_links": _flattened_links(machine, toolkit_roots),
+        "boot_space": boot_space(machine),
+        "vendor_entries": vendor_entries(machine),
+        "glob_purge": _glob_purge(machine, readings["packages"]),
+        "default_link": {"link": machine.link(default), "target": machine.resolve(default)} if is_there else None,
+        "uvm": {
+            "loaded": machine.exists("/sys/module/nvidia_uvm") and machine.exists("/dev/nvidia-uvm"),
+            "on_demand": bool(machine.which("nvidia-modprobe")),
+        },
+    }

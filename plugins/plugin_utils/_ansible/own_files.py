@@ -1,0 +1,39 @@
+"""Private: looks at the user's own files on the controller, so that the solver can plan with them and do no I/O."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ...module_utils._cudnn.archive import identify
+from ...module_utils._host.errors import HostError
+from .._planner.further_libraries import read_by_toolkit, read_environments
+from .._solver.library_options import PACKAGE_ENDINGS, SEEN, is_url, text_of
+from .action import controller_path
+
+
+def _cudnn(location: str) -> dict[str, Any]:
+    path = controller_path(location)
+    if not path.is_file():
+        return {"error": f"the controller has no file {path}. For a file on the host, write file:///its/path."}
+    if path.suffix.lower() in PACKAGE_ENDINGS:
+        return {"path": str(path)}
+    try:
+        return {"path": str(path), **identify(str(path))}
+    except (HostError, OSError) as error:
+        return {"error": str(error)}
+
+
+def _local(variable: str, *values: Any) -> Iterator[str]:
+    return (location for value in values if (location := text_of(value, variable)) and not is_url(location))
+
+
+def with_own_files(options: Mapping[str, Any] | None) -> dict[str, Any]:
+    options = options or {}
+    archives = (entry.get("archive") for entry in read_by_toolkit(options).values())
+    seen = {location: _cudnn(location) for location in _local("cudnn_archive", options.get("cudnn_archive"), *archives)}
+    wheelhouses = (entry.get("wheelhouse") for entry in read_environments(options).values())
+    for location in _local("torch_wheelhouse", options.get("torch_wheelhouse"), *wheelhouses):
+        if (folder := controller_path(location)).is_dir():
+            seen[location] = {"path": str(folder), "files": sorted(path.name for path in folder.iterdir())}
+    return {**options, SEEN: seen}

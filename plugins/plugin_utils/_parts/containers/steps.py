@@ -1,0 +1,176 @@
+"""Private: the difference between a host's container toolkit and the wished one, which fits every driver."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ....module_utils._host import paths as _paths
+from ....module_utils._host.version_order import is_prerelease
+from ..._model.errors import InputError, listing
+from ..._model.spelling import Wish, plain, read_wish
+from ..._model.version import Version, leading_version, version
+from ..._solver.candidates import Driver, Situation
+from ..._solver.host import Host
+from ..common.settings import Settings
+from ..common.sources import container_repository, docker_repository, uses_apt
+from ..common.work import NOTHING, Step, Work, change, managed, outdated_files, step
+from ..driver.activation import is_active
+
+PART, VARIABLE = "container_toolkit", "container_toolkit_version"
+PACKAGES = (
+    "nvidia-container-toolkit",
+    "nvidia-container-toolkit-base",
+    "libnvidia-container-tools",
+    "libnvidia-container1",
+)
+# The newest that this release knows of: `latest` upgrades anything older to the repository's newest.
+NEWEST = version("1.20.2")
+# From the first, these four packages and CDI exist; from the second, a service writes the CDI file at each boot.
+OLDEST, REFRESHES_CDI = version("1.13.0"), (1, 18)
+DEVICE_LINKS_RULE = (
+    _paths.NOTICE
+    + "# Without these links, a container that systemd manages loses its cards at the next daemon-reload.\n"
+    'ACTION=="add", DEVPATH=="/bus/pci/drivers/nvidia", RUN+="/usr/bin/nvidia-ctk '
+    'system create-dev-char-symlinks --create-all"\n'
+)
+
+
+def read_container_wish(settings: Settings) -> Wish:
+    typed = settings.stack.container
+    if PART not in settings.selected or plain(typed, VARIABLE) in ("", "null"):
+        return Wish("none")
+    known = [version(f"1.{minor}.0") for minor in range(OLDEST[1], NEWEST[1])] + [NEWEST]
+    wish = read_wish(
+        typed.strip().removesuffix("-1") if isinstance(typed, str) and typed.count(".") == 2 else typed,
+        VARIABLE,
+        lambda: known,
+    )
+    if wish.version and (wish.version.precedes(OLDEST) or wish.version.major > NEWEST.major + 1):
+        raise InputError(f'{VARIABLE} is {wish}, but must be {OLDEST} or newer, such as "{NEWEST}".')
+    return wish
+
+
+def _installed_text(host: Host) -> str:
+    found = host.facts.get(PART)
+    return str((found.get("version") if isinstance(found, dict) else found) or "")
+
+
+def _installed(host: Host) -> Version | None:
+    return leading_version(_installed_text(host))
+
+
+def _is_kept(wish: Wish, host: Host) -> bool:
+    """1.18.0~rc.1 is a 1.18, and older than 1.18.0."""
+    have, is_candidate = _installed(host), is_prerelease(_installed_text(host))
+    if not (have and wish.accepts(have)):
+        return False
+    if wish.word == "latest":
+        return have > NEWEST if is_candidate else have >= NEWEST
+    return not (is_candidate and wish.version == have)
+
+
+def _engines(host: Host, settings: Settings) -> list[str]:
+    """Docker's own containerd runs nothing else, unless a kubelet uses it."""
+    found = managed(host).get("containers") or {"engines": {}, "kubelet": False}
+    present = [*found["engines"], *["docker"] * settings.stack.docker]
+    own = [name for name in present if name != "containerd" or "docker" not in present or found["kubelet"]]
+    return sorted(set(settings.stack.engines or own))
+
+
+def _docker_source(host: Host, settings: Settings) -> tuple[list[str], list[dict[str, Any]]]:
+    if host.distribution.id == "rhel":
+        return ["docker-ce"], [docker_repository(host, settings)]
+    # Debian 13 has the command in a package apart.
+    cli = ["docker-cli"] * (host.distribution.id == "debian" and host.distribution.version >= (13,))
+    return (
+        ["docker.io", *cli] if uses_apt(host) else ["moby-engine" if host.distribution.id == "fedora" else "docker"]
+    ), []
+
+
+def _setup(
+    have: Version | None, driver: Driver | None, host: Host, settings: Settings, lacks_docker: bool
+) -> tuple[dict[str, Any], list[str]]:
+    """What container_engines is to do, and the engines whose restart has to wait."""
+    found = managed(host)["containers"]
+    engines = {name: found["engines"].get(name) or {"configured": False} for name in _engines(host, settings)}
+    due = [name for name, engine in engines.items() if engine.get("restart_due")]
+    waiting = [name for name in due if engines[name]["running"] != 0 and not settings.stack.restart_engines]
+    unconfigured = [name for name, engine in engines.items() if not engine["configured"] and name != "podman"]
+    is_loaded = bool(driver and (is_active(driver, host) or host.wsl or host.embedded))
+    is_described = found["cdi_versions"] in (["any"], [driver.version.text if driver else None])
+    folder = "/var/run/cdi" if have and have >= REFRESHES_CDI and not found["cdi_in_etc"] else "/etc/cdi"
+    has_devices = not (host.wsl or host.embedded)
+    setup = {
+        "users": [user for user in settings.stack.users if user not in found["docker_group"]]
+        if "docker" in engines
+        else [],
+        "start_docker": lacks_docker,
+        "configure": unconfigured,
+        "restart": [name for name in [*unconfigured, *due] if name not in waiting],
+        "files": outdated_files(host, {_paths.DEVICE_LINKS_RULE: DEVICE_LINKS_RULE}) if has_devices else [],
+        "device_links": is_loaded and has_devices and not found["device_links"],
+        "cdi": f"{folder}/nvidia.yaml" if is_loaded and not is_described else None,
+    }
+    return ({**setup, "may_restart": settings.stack.restart_engines} if any(setup.values()) else {}), waiting
+
+
+def container_entry(situation: Situation, settings: Settings) -> dict[str, Any] | None:
+    wish, have = read_container_wish(settings), _installed(situation.host)
+    if wish.word == "none" or (wish.word == "keep" and not have):
+        return None
+    planned = have if _is_kept(wish, situation.host) else wish.version
+    return {
+        "version": planned and planned.text,
+        "engines": _engines(situation.host, settings),
+        "image": settings.stack.image,
+    }
+
+
+def _change(host: Host, wanted: str | None) -> Step:
+    have, target = _installed(host), leading_version(wanted) or NEWEST
+    action = "upgrade" if have == target else change(PART, have, target)["action"]
+    return step(PART, action, _installed_text(host) or None, wanted or "newest")
+
+
+def container_work(driver: Driver | None, situation: Situation, settings: Settings) -> Work:
+    host, entry, have = situation.host, container_entry(situation, settings), _installed(situation.host)
+    if entry is None or read_container_wish(settings).word == "keep":
+        return NOTHING
+    is_kept = _is_kept(read_container_wish(settings), host)
+    steps = [] if is_kept else [_change(host, entry["version"])]
+    if not managed(host) or not host.system:
+        return Work(steps)
+    present = managed(host)["containers"]["engines"]
+    lacks_docker = settings.stack.docker and "docker" not in present
+    if absent := [name for name in entry["engines"] if name not in present and not (name == "docker" and lacks_docker)]:
+        raise InputError(
+            f"container_toolkit_engines has {listing(absent)}, which the host lacks. "
+            "Install it, or set container_toolkit_docker."
+        )
+    names = [name for name in PACKAGES if not is_kept or name not in managed(host)["packages"]]
+    docker, repositories = _docker_source(host, settings) if lacks_docker else ([], [])
+    start = _installed_text(host) if is_kept else entry["version"] or "stable"
+    transaction = {
+        "packages": [f"{name}={start}" for name in names] + docker,
+        "repositories": [container_repository(host, settings), *repositories],
+        "downgrade": True,
+        "lock_wait": settings.stack.lock_wait,
+    }
+    setup, waiting = _setup(have, driver, host, settings, lacks_docker)
+    steps += [step(PART, "configure", None, listing(entry["engines"]) or "CDI")] * bool(
+        setup or transaction["packages"]
+    )
+    steps += [
+        {
+            **step(PART, "restart", None, name),
+            "waits_for": "it runs containers; container_toolkit_restart: true would stop them",
+        }
+        for name in waiting
+    ]
+    tasks = {"transaction": transaction if transaction["packages"] else None, "setup": setup}
+    warnings = (
+        []
+        if entry["engines"]
+        else ["The host has no container engine. container_toolkit_docker: true installs Docker."]
+    )
+    return Work(steps, tasks if any(tasks.values()) else None, None, warnings)

@@ -1,0 +1,102 @@
+"""Private: the difference between a toolkit's cuDNN and the planned one."""
+
+from __future__ import annotations
+
+import hashlib
+import posixpath
+from typing import Any, cast
+
+from ....module_utils._host import paths as _paths
+from ..._catalog.rows import CudnnRow
+from ..._solver.candidates import Cudnn, Situation, Toolkit
+from ..._solver.describe import NVIDIA
+from ..._solver.library_options import OwnCudnn, file_name, is_url
+from ..._solver.pair_rules import SYSTEM_WIDE
+from ..common.packages import ensure_packages
+from ..common.settings import Settings
+from ..common.sources import checksum_for
+from ..common.work import NOTHING, Work, change, managed, python_tools, step
+from ..toolkit.steps import toolkit_root
+from .packages import cudnn_transaction
+
+
+def own_download(own: OwnCudnn, settings: Settings) -> dict[str, Any]:
+    """Browsers give different files one name, so the place on the host depends on where a file came from."""
+    folder = hashlib.sha256(own.location.encode()).hexdigest()[:12]
+    path = f"{_paths.DOWNLOADS}/{folder}/{file_name(own.location) or 'cudnn'}"
+    checksum = checksum_for(own.location, own.checksum, settings)
+    return {"url" if is_url(own.location) else "file": own.location, "path": path, "checksum": checksum}
+
+
+def _download(cudnn: Cudnn, situation: Situation, settings: Settings) -> dict[str, Any]:
+    row, own = cast(CudnnRow, cudnn.row), situation.wishes.libraries.own_cudnn
+    if own and own.source == "archive":
+        return {"transaction": None, "wheel": None, "archive": own_download(own, settings)}
+    if row.on_pypi and (cudnn.source != "archive" or not row.archive):
+        tools = python_tools(situation.host)
+        wheel = {"name": f"nvidia-cudnn-cu{row.cuda.major}", "version": row.version.text, "python": tools["python"]}
+        return {
+            "transaction": ensure_packages(situation, settings, "python", tools["packages"]),
+            "wheel": {**wheel, "index": settings.mirrors.get("pypi")},
+            "archive": None,
+        }
+    archive = {
+        "url": f"{settings.mirrors.get('nvidia', NVIDIA)}/compute/{row.archive}",
+        "path": f"{_paths.DOWNLOADS}/{posixpath.basename(row.archive)}",
+        "checksum": checksum_for(row.archive, row.sha256 and f"sha256:{row.sha256}", settings),
+    }
+    return {"transaction": None, "wheel": None, "archive": archive}
+
+
+def _package_tasks(row: CudnnRow, root: str | None, situation: Situation, settings: Settings) -> dict[str, Any]:
+    own = situation.wishes.libraries.own_cudnn
+    own = own if own and own.source == "package" else None
+    copy = own_download(own, settings) if own and not is_url(own.location) else None
+    is_merged = any(one.details.get("path") == root and one.details.get("managed") for one in situation.host.cudnn)
+    return {
+        "tasks": "packages",
+        "dest": SYSTEM_WIDE,
+        "archive": copy,
+        "transaction": cudnn_transaction(row, own, copy["path"] if copy else None, situation, settings),
+        "merged_into": root if is_merged else None,
+    }
+
+
+def _work_on_packages(cudnn: Cudnn, situation: Situation, settings: Settings) -> Work:
+    """Someone else's packages are mended. They are completed and held only where packages are asked for."""
+    host, steps = situation.host, [step("cudnn", "repair", cudnn.version, cudnn.version)]
+    if not managed(host):
+        return NOTHING
+    tasks: dict[str, Any] = {"tasks": "packages", "archive": None, "merged_into": None}
+    if cudnn.row and situation.wishes.sources["cudnn"] == "package":
+        tasks = _package_tasks(cudnn.row, None, situation, settings)
+    else:
+        tasks = {**tasks, "transaction": ensure_packages(situation, settings, "cudnn", [])}
+    return Work(steps, tasks) if tasks["transaction"] else NOTHING
+
+
+def tell_no_toolkit(settings: Settings) -> str:
+    advice = "Name one in cuda_toolkit_version"
+    if "toolkit" not in settings.selected:
+        advice = "Run the role or tag cuda_toolkit first, with a cuda_toolkit_version other than none"
+    return f"cuDNN goes into a toolkit, and the plan has none. {advice}."
+
+
+def cudnn_work(cudnn: Cudnn, toolkit: Toolkit | None, situation: Situation, settings: Settings) -> Work:
+    host, own = situation.host, situation.wishes.libraries.own_cudnn
+    root = toolkit_root(toolkit) if toolkit else None
+    if cudnn.installed and cudnn.source == "package":
+        return _work_on_packages(cudnn, situation, settings)
+    if not cudnn.installed:
+        places = (root, SYSTEM_WIDE) if cudnn.source == "package" else (root,)
+        there = (part.version for part in host.cudnn if not root or part.details.get("path", root) in places)
+        steps = [change("cudnn", next(there, None), cudnn.version)]
+    elif cudnn.installed.details.get("damaged") and (cudnn.row or (own and own.source == "archive")):
+        steps, root = [step("cudnn", "repair", cudnn.version, cudnn.version)], cudnn.installed.details["path"]
+    else:
+        return NOTHING
+    if managed(host) and cudnn.source == "package" and cudnn.row:
+        return Work(steps, _package_tasks(cudnn.row, root, situation, settings))
+    if not (managed(host) and root):
+        return Work(steps)
+    return Work(steps, {"dest": root, "version": cudnn.version.first(3).text, **_download(cudnn, situation, settings)})

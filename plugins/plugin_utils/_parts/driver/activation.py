@@ -1,0 +1,146 @@
+"""Private: whether a driver has yet to be loaded, by a reload or a reboot, and whether that may happen now."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ..._model.errors import listing
+from ..._solver.candidates import Driver
+from ..._solver.host import Host
+from ..._solver.installable import has_signed_module
+from ..common.settings import Settings
+from ..common.work import managed
+from .facts import has_module
+
+
+class Activation(NamedTuple):
+    """`how` is reload or reboot, or None where neither is needed or would help. `note` is for the state file, first."""
+
+    how: str | None = None
+    waits_for: str | None = None
+    note: dict[str, Any] | None = None
+
+
+def tell_busy(busy: list[Any]) -> str:
+    wording = {
+        "gpu_job": "{user} runs {process} (pid {pid}) on a GPU",
+        "kubernetes_agent": "Kubernetes runs {process} (pid {pid}) on the cards, and may have pods on the host",
+        "login": "{user} is logged in",
+        "idle_command": "gpu_idle_command says that it is busy",
+    }
+    return listing(
+        wording[use["kind"]].format(**use) if isinstance(use, Mapping) and "kind" in use else use for use in busy[:4]
+    )
+
+
+def undrained_agents(host: Host, settings: Settings) -> list[Any]:
+    return [] if settings.stack.scheduler == "kubernetes" else list(managed(host).get("kubernetes_agents", ()))
+
+
+def uses(host: Host, settings: Settings) -> list[Any]:
+    """The scheduler's jobs are known once the host is drained."""
+    return [*settings.scheduler_jobs, *(host.facts.get("busy") or ()), *undrained_agents(host, settings)]
+
+
+def mig_loss(host: Host) -> str | None:
+    """No instance outlasts the driver's unloading. An A100 then stays in MIG mode, and runs no CUDA at all."""
+    cards = [gpu.get("address", "a card") for gpu in _usable_cards(host) if (gpu.get("mig") or {}).get("enabled")]
+    return f"unloading the driver would wipe the MIG instances of {listing(cards)}" if cards else None
+
+
+def stored_state(host: Host) -> dict[str, Any]:
+    return dict(managed(host).get("state") or {})
+
+
+def _usable_cards(host: Host) -> list[Mapping[str, Any]]:
+    return [gpu for gpu in host.facts.get("gpus") or () if isinstance(gpu, Mapping) and gpu.get("usable", True)]
+
+
+def is_active(driver: Driver, host: Host) -> bool:
+    """What the facts do not mention is taken to be in order."""
+    if not driver.installed:
+        return False
+    details = driver.installed.details
+    is_loaded = str(details.get("loaded_version", driver.version.text)) == driver.version.text
+    is_that_flavour = details.get("loaded_module") in (None, driver.module)
+    return (
+        is_loaded
+        and is_that_flavour
+        and all(gpu.get("bound_driver", "nvidia") == "nvidia" for gpu in _usable_cards(host))
+    )
+
+
+def has_real_card(host: Host) -> bool:
+    gpus = host.facts.get("gpus", [{}])
+    return not isinstance(gpus, list) or any(not isinstance(gpu, Mapping) or gpu.get("usable", True) for gpu in gpus)
+
+
+def reboot_waits_for(driver: Driver, host: Host, settings: Settings) -> str | None:
+    if settings.reboot == "never":
+        return "gpu_reboot is never"
+    if host.facts.get("controller"):
+        return "it is the controller"
+    if settings.scheduler_jobs or (settings.reboot == "when_idle" and uses(host, settings)):
+        return tell_busy(uses(host, settings))
+    if loss := mig_loss(host):
+        return loss
+    return "Secure Boot may reject the module" if _may_be_rejected(driver, host) else None
+
+
+def _may_be_rejected(driver: Driver, host: Host) -> bool:
+    is_signed = driver.installed.details.get("prebuilt") if driver.installed else has_signed_module(driver, host)
+    return bool(host.facts.get("secure_boot") and not host.facts.get("dkms_key_enrolled") and not is_signed)
+
+
+def reload_note(driver: Driver, host: Host) -> dict[str, Any]:
+    return {"boot_id": host.facts["boot_id"], "version": driver.version.text, "module": driver.module}
+
+
+def reload_obstacle(driver: Driver, host: Host, settings: Settings) -> str | None:
+    noted = stored_state(host).get("reload") or {}
+    if not settings.stack.reload:
+        return "nvidia_driver_reload is off"
+    if any(gpu["bound_driver"] not in (None, "nvidia") for gpu in _usable_cards(host)):
+        return "another driver holds a card"
+    if managed(host)["display_in_use"]:
+        return "a display uses the driver"
+    if loss := mig_loss(host):
+        return loss
+    if _may_be_rejected(driver, host):
+        return "Secure Boot may reject the module"
+    return noted.get("trouble") if reload_note(driver, host).items() <= noted.items() else None
+
+
+def _is_reloaded_in_vain(driver: Driver, host: Host, settings: Settings) -> bool:
+    noted = stored_state(host).get("reload") or {}
+    return {**reload_note(driver, host), "run": settings.run.get("id")}.items() <= noted.items()
+
+
+def _unwritten(entries: dict[str, Any], state: Mapping[str, Any]) -> dict[str, Any] | None:
+    return None if entries.items() <= state.items() else entries
+
+
+def activation(
+    driver: Driver, host: Host, settings: Settings, has_other_steps: bool, new_options: bool = False
+) -> Activation:
+    state = stored_state(host)
+    awaits_options = new_options or (bool(managed(host)) and state.get("new_options") == host.facts["boot_id"])
+    if (is_active(driver, host) and not awaits_options) or not has_real_card(host):
+        return Activation()
+    waits_for = reboot_waits_for(driver, host, settings)
+    if not managed(host):
+        return Activation("reboot", waits_for)
+    loaded = (host.facts.get("driver") or {}).get("loaded_version")
+    noted, note = state.get("reboot") or {}, {"boot_id": host.facts["boot_id"], "loaded_version": loaded}
+    running, *_others = kernels = managed(host)["kernels"]
+    tried = noted and noted["boot_id"] != note["boot_id"] and noted["loaded_version"] == loaded and not awaits_options
+    is_built = has_other_steps or has_module(running, driver.version.text)
+    may_reload = not reload_obstacle(driver, host, settings) and not _is_reloaded_in_vain(driver, host, settings)
+    pending = {"new_options": note["boot_id"]} if new_options else {}
+    if is_built and may_reload and not (loaded and uses(host, settings)):
+        return Activation("reload", None, _unwritten(pending, state))
+    if not has_other_steps and (tried or not has_module(kernels[-1], driver.version.text)):
+        # Another reboot would change nothing. The findings stand, and fail the host.
+        return Activation()
+    return Activation("reboot", waits_for, _unwritten({"reboot": note, **pending}, state))

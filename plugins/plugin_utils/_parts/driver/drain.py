@@ -1,0 +1,94 @@
+"""Private: takes a host out of service before the first step that disturbs its users, and puts it back once proved.
+
+The host's state file notes that it is out, so whichever run next finds it sound puts it back.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..common.settings import Settings
+from ..common.work import Plan, step
+from .missing_cards import HELD
+from .steps import Action, first_undone, proof_of_driver
+
+SCHEDULER_NAMES = {"slurm": "Slurm", "kubernetes": "Kubernetes"}
+# With these alone, the host is as it was before the drain.
+HARMLESS = {"before change", "note drain", "drain", "wait", "resume", "note resume"}
+
+
+def _note(key: str, drain: Mapping[str, str | None] | None) -> Action:
+    return {"next": "note", "key": key, "entries": {"drain": drain}}
+
+
+def _drain_actions(settings: Settings) -> list[Action]:
+    options = settings.stack
+    actions: list[Action] = []
+    if options.before_change:
+        actions.append({"next": "before_change", "key": "before change"})
+    if options.scheduler or options.after_change:
+        actions.append(_note("note drain", {"scheduler": options.scheduler, "run": settings.run.get("id")}))
+    if options.scheduler:
+        wait = options.drain_timeout if options.scheduler == "kubernetes" else options.busy_wait
+        actions.append({"next": "drain", "scheduler": options.scheduler, "wait": wait})
+    return actions
+
+
+def _is_untouched(note: Mapping[str, str | None], settings: Settings) -> bool:
+    since_the_drain = settings.done[settings.done.index("note drain") :] if "note drain" in settings.done else None
+    return note["run"] == settings.run.get("id") and since_the_drain is not None and set(since_the_drain) <= HARMLESS
+
+
+def _proof(plan: Plan, installed: str) -> Action:
+    """A part that still has steps may be broken, and is mended only after the driver's role."""
+    parts = proof_of_driver(installed) if plan["steps"] else {**plan, "work": {}}
+    return {"next": "prove", "key": "prove for resume", "plan": parts}
+
+
+def _why_it_stays_out(plan: Plan, scheduler: str | None, settings: Settings) -> str | None:
+    if settings.held == HELD:
+        return "while a card is missing"
+    if "driver" not in settings.selected or not plan["feasible"]:
+        return "until a run of site.yml that includes its driver has proved it"
+    if not plan.get("driver_works") or plan.get("unfinished"):
+        return "until a run of site.yml finds its driver working"
+    if plan.get("rolled_back") and scheduler:
+        return "since its driver change failed; the next run of site.yml that ends well puts it back"
+    return None
+
+
+def _with_action(plan: Plan, action: Action) -> Plan:
+    others = {role: work for role, work in plan["work"].items() if role != "nvidia_driver"}
+    return {**plan, "work": {"nvidia_driver": action, **others}}
+
+
+def _with_resume(plan: Plan, note: Mapping[str, str | None], installed: str, settings: Settings) -> Plan:
+    scheduler, is_untouched = note["scheduler"], _is_untouched(note, settings)
+    place = SCHEDULER_NAMES[scheduler] if scheduler else "gpu_after_change_tasks"
+    told = f"It stays drained in {place}" if scheduler else "It stays out of service"
+    if not is_untouched and (why := _why_it_stays_out(plan, scheduler, settings)):
+        return {**plan, "drained": f"{told} {why}."}
+    actions: list[Action] = [] if is_untouched else [_proof(plan, installed)]
+    if scheduler:
+        actions.append({"next": "resume", "scheduler": scheduler})
+    action = first_undone([*actions, _note("note resume", None)], settings)
+    plan = {
+        **plan,
+        "steps": [*plan["steps"], step("driver", "resume", None, place)],
+        "drained": f"{told} until a run of site.yml has proved it.",
+    }
+    return _with_action(plan, action) if action else plan
+
+
+def with_drain(plan: Plan, note: Mapping[str, str | None] | None, installed: str, settings: Settings) -> Plan:
+    """`note` is the state file's, and `installed` the version of the host's driver."""
+    if settings.scheduler_jobs and any(one.get("waits_for") for one in plan["steps"]):
+        jobs = "; ".join(settings.scheduler_jobs[:4])
+        plan = {**plan, "deferred_by_scheduler": f"The driver is not loaded yet: {jobs}. Run again later."}
+    work = plan["work"].get("nvidia_driver")
+    if not work:
+        return _with_resume(plan, note, installed, settings) if note else plan
+    if note:
+        plan = {**plan, "drained": "It stays out of service until a run of site.yml ends well."}
+    action = first_undone(_drain_actions(settings), settings) if work.get("disrupts") else None
+    return _with_action(plan, {**action, "rollout": work.get("rollout", False)}) if action else plan

@@ -1,0 +1,205 @@
+"""Private: what each source calls the packages of a driver, and of what builds its module.
+
+`name=driver` is that package at the driver's exact version. docs/sources.md says where the names are from.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Any, NamedTuple
+
+from ....module_utils._packages.names import is_kernel
+from ..._solver.candidates import Driver
+from ..._solver.host import Host
+from ..._solver.installable import has_signed_module, kernel_flavour
+from ..common.work import managed
+from .facts import debian_branch_folder
+
+# From these branches NVIDIA's names lose the branch: first the NVSwitch packages, then the driver's own.
+PLAIN_FABRIC_NAMES, PLAIN_NAMES = 580, 590
+BUILT_HERE = r"nvidia-dkms.*|nvidia(-open)?-driver-G\d+"
+
+
+class Names(NamedTuple):
+    """`module` brings the kernel module. `optional` ones exist only in some releases.
+
+    `metapackages` are those of `packages` that bring the module of each later kernel.
+    """
+
+    module: str
+    packages: list[str]
+    optional: tuple[str, ...] = ()
+    streams: tuple[str, ...] = ()
+    prebuilt: bool = False
+    anchor: str | None = None
+    metapackages: tuple[str, ...] = ()
+
+
+class Shape(NamedTuple):
+    desktop: bool
+    fabric_manager: bool
+    signed: bool
+
+
+def _exact(*names: str) -> list[str]:
+    return [f"{name}=driver" for name in names]
+
+
+def kernels(host: Host) -> list[dict[str, Any]]:
+    """The running one counts also where its image is not on the disk, as on a host that boots from the network."""
+    running, *others = managed(host)["kernels"]
+    return [running, *(kernel for kernel in others if kernel["installed"])]
+
+
+def kernel_metapackages(host: Host) -> list[str]:
+    images = (
+        name.removeprefix("linux-image-") for name in managed(host)["packages"] if name.startswith("linux-image-")
+    )
+    return [
+        one
+        for one in images
+        if not one[0].isdigit() and not one.endswith("-dbg") and not one.startswith(("unsigned", "extra"))
+    ]
+
+
+def header_metapackages(host: Host) -> list[str]:
+    return [f"linux-headers-{name}" for name in kernel_metapackages(host)]
+
+
+def matched_headers(host: Host) -> list[str]:
+    """dkms needs these beside a kernel's core. Left to itself, dnf takes the newest, and with it the newest core."""
+    packages = managed(host)["packages"]
+    return [
+        f"{core[1]}-devel-matched={package['version']}"
+        for name, package in packages.items()
+        if (core := re.fullmatch(r"(kernel.*)-core", name)) and is_kernel(name)
+        if f"{core[1]}-devel-matched" not in packages
+    ]
+
+
+def headers(host: Host) -> list[str]:
+    """For the kernels at hand, and with apt, through each image's metapackage, for those to come."""
+    releases = [kernel["release"] for kernel in kernels(host) if not kernel["headers"]]
+    if host.distribution.family == "redhat":
+        return [f"kernel{'-uek' * ('uek' in release)}-devel-uname-r = {release}" for release in releases]
+    if host.distribution.family == "suse":
+        return [f"kernel-{kernel_flavour(release)}-devel={release.rpartition('-')[0]}" for release in releases]
+    return [*(f"linux-headers-{release}" for release in releases), *header_metapackages(host)]
+
+
+def debian_module_package(driver: Driver, host: Host) -> str:
+    branch = driver.row.branch.major
+    if driver.installed:
+        return str(driver.installed.details["package"])
+    if branch == host.distribution.own_drivers[-1].major:
+        return "nvidia-open-kernel-dkms" if driver.module == "open" else "nvidia-kernel-dkms"
+    return f"nvidia-legacy-{branch}xx-kernel-dkms" if branch <= 390 else f"nvidia-tesla-{branch}-kernel-dkms"
+
+
+def _debians_own(driver: Driver, host: Host, shape: Shape) -> Names:
+    module = debian_module_package(driver, host)
+    folder = debian_branch_folder(module).removesuffix("-open")
+    stem = "nvidia" if folder == "current" else f"nvidia-{folder}"
+    cuda = "libcuda1" if folder == "current" else f"lib{stem}-cuda1"
+    # Unless this branch's cfg1 is named, the persistence daemon pulls in the default branch's.
+    compute = [*_exact(module, cuda, f"{stem}-smi", f"lib{stem}-cfg1"), "nvidia-persistenced"]
+    return Names(module, compute + _exact(f"{stem}-driver") * shape.desktop)
+
+
+def _ubuntus_own(driver: Driver, host: Host, shape: Shape) -> Names:
+    branch, flavour = driver.row.branch.major, "-open" * (driver.module == "open")
+    is_server = shape.fabric_manager or (not shape.desktop and branch > 390)
+    if driver.installed:
+        is_server = "-server" in str(driver.installed.details["package"])
+    line = f"{branch}{'-server' * is_server}"
+    packages = _exact(
+        f"nvidia-headless-no-dkms-{line}{flavour}",
+        f"nvidia-utils-{line}",
+        *[f"nvidia-driver-{line}{flavour}"] * shape.desktop,
+    )
+    packages += _exact(f"nvidia-fabricmanager-{branch}", f"libnvidia-nscq-{branch}") * shape.fabric_manager
+    if not shape.signed:
+        return Names(f"nvidia-dkms-{line}{flavour}", [*_exact(f"nvidia-dkms-{line}{flavour}"), *packages])
+    stem = f"linux-modules-nvidia-{line}{flavour}"
+    modules = [f"{stem}-{kernel['release']}" for kernel in kernels(host)]
+    metas = tuple(dict.fromkeys(f"{stem}-{meta.replace('virtual', 'generic')}" for meta in kernel_metapackages(host)))
+    return Names(
+        modules[0], [*modules, *metas, *packages], prebuilt=True, anchor=f"nvidia-utils-{line}", metapackages=metas
+    )
+
+
+def _fabric_manager(branch: int, uses_rpm: bool) -> tuple[list[str], tuple[str, ...]]:
+    """Boards with NVLink 5 also need the optional ones, which exist from the branches that run them."""
+    if branch >= PLAIN_FABRIC_NAMES:
+        return _exact("nvidia-fabricmanager", "libnvidia-nscq"), ("nvlsm", "infiniband-diags")
+    manager = "nvidia-fabric-manager" if uses_rpm else f"nvidia-fabricmanager-{branch}"
+    return _exact(manager, f"libnvidia-nscq-{branch}"), ("nvlsm", "infiniband-diags") * (branch >= 570)
+
+
+def _nvidias_debs(driver: Driver, host: Host, shape: Shape) -> Names:
+    branch, flavour = driver.row.branch.major, "-open" * (driver.module == "open")
+    # NVIDIA's own pin keeps a later `apt install` by hand on the branch.
+    pinning = [f"nvidia-driver-pinning-{branch}"] * (branch >= PLAIN_NAMES and driver.source == "nvidia")
+    if host.distribution.family == "debian":
+        module = f"nvidia-kernel{flavour}-dkms"
+        compute = ["nvidia-driver-cuda"] if branch >= 560 else ["libcuda1", "nvidia-smi"]
+        return Names(
+            module,
+            [*_exact(module, *compute, *["nvidia-driver"] * shape.desktop), *pinning],
+            tuple(_exact("nvidia-persistenced")),
+        )
+    line = f"-{branch}" * (branch < PLAIN_NAMES)
+    module = f"nvidia-dkms{line}{flavour}"
+    # Which package has nvidia-smi and the persistence daemon has changed between branches.
+    tools = _exact(f"nvidia-utils{line}", f"nvidia-compute-utils{line}", "nvidia-persistenced", "nvidia-modprobe")
+    packages = _exact(module, f"libnvidia-compute{line}", *[f"nvidia-driver{line}{flavour}"] * shape.desktop)
+    return Names(module, [*packages, *pinning], tuple(tools if branch >= 560 else tools[:2]))
+
+
+def _amazons_extra_modules(release: str) -> str:
+    """They hold the drm module, which NVIDIA's need. With no version they would bring the newest kernel."""
+    series = ".".join(release.split(".")[:2])
+    return f"kernel{'' if series == '6.1' else series}-modules-extra={release.rpartition('.')[0]}"
+
+
+def _nvidias_dnf(driver: Driver, host: Host, shape: Shape) -> Names:
+    branch, is_open = driver.row.branch.major, driver.module == "open"
+    module = "kmod-nvidia-open-dkms" if is_open else "kmod-nvidia-latest-dkms"
+    has_streams = host.distribution.id == "amzn" or (
+        host.distribution.id == "rhel" and host.distribution.version < (10,)
+    )
+    streams = (f"{branch}-open", "open-dkms") if is_open else (f"{branch}-dkms", "latest-dkms")
+    releases = [kernel["release"] for kernel in kernels(host)] if host.distribution.id == "amzn" else []
+    optional = tuple(map(_amazons_extra_modules, releases))
+    packages = _exact(module, "nvidia-driver-cuda", *["nvidia-driver"] * shape.desktop)
+    return Names(module, packages, optional, streams if has_streams else ())
+
+
+def _nvidias_zypper(driver: Driver, host: Host, shape: Shape) -> Names:
+    generation = "G06" if driver.row.branch.major < PLAIN_NAMES else "G07"
+    module = f"nvidia{'-open' * (driver.module == 'open')}-driver-{generation}"
+    if shape.signed:
+        module += f"-signed-cuda-kmp-{kernel_flavour(host.facts['kernel'])}"
+    packages = _exact(
+        module,
+        f"nvidia-compute-utils-{generation}",
+        *[f"nvidia-video-{generation}", f"nvidia-gl-{generation}"] * shape.desktop,
+    )
+    return Names(module, packages, tuple(_exact("nvidia-persistenced")), prebuilt=shape.signed)
+
+
+def driver_names(driver: Driver, host: Host, desktop: bool, fabric_manager: bool) -> Names:
+    family = host.distribution.family
+    signed = (
+        driver.installed.details.get("prebuilt")
+        if driver.installed
+        else host.facts.get("secure_boot") and has_signed_module(driver, host)
+    )
+    shape = Shape(desktop, fabric_manager, bool(signed))
+    if driver.source == "distro":
+        return (_debians_own if family == "debian" else _ubuntus_own)(driver, host, shape)
+    names = {"redhat": _nvidias_dnf, "suse": _nvidias_zypper}.get(family, _nvidias_debs)(driver, host, shape)
+    required, optional = (
+        _fabric_manager(driver.row.branch.major, family in ("redhat", "suse")) if fabric_manager else ([], ())
+    )
+    return names._replace(packages=[*names.packages, *required], optional=(*names.optional, *optional))

@@ -1,0 +1,61 @@
+"""Private: a vGPU guest and its hypervisor need NVIDIA's licensed vGPU drivers, which none of our sources has."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..._catalog.vgpu import GUEST, MANAGER
+from ..._solver.candidates import Driver, Situation
+from ..._solver.host import Host
+
+PACKAGED = ("nvidia", "local_installer", "distro")
+MENDED_FROM_THE_SOURCE = (
+    "driver_damaged",
+    "driver_libraries_mismatch",
+    "driver_not_bound",
+    "file_corrupt",
+    "module_missing",
+    "nouveau_bound",
+    "package_damaged",
+)
+
+
+def _need(host: Host) -> str | None:
+    for card in host.cards:
+        if card.virtualization == GUEST:
+            versions = [gpu.get("vgpu_manager") for gpu in host.facts.get("gpus") or () if isinstance(gpu, Mapping)]
+            manager = next((f" {version}" for version in versions if version), "")
+            return (
+                f"the {card.name} is a vGPU, which no stock driver runs: it needs the guest driver that matches the "
+                f"hypervisor's vGPU manager{manager}, from NVIDIA's licensing portal or the cloud's provider"
+            )
+        if card.virtualization == MANAGER:
+            return (
+                f"the {card.name} is run by NVIDIA's vGPU manager, and a stock driver would take the vGPUs from its "
+                "guests: it needs the manager's own driver, from NVIDIA's licensing portal"
+            )
+    return None
+
+
+def _fault_to_mend(driver: Driver, host: Host) -> str | None:
+    """A runfile's module is rebuilt from its own source. Packages and Windows drivers would be downloaded again."""
+    if driver.source not in PACKAGED:
+        return None
+    gpus = [gpu for gpu in host.facts.get("gpus") or () if isinstance(gpu, Mapping)]
+    only_stopped = host.windows and all(gpu.get("driver_version") for gpu in gpus)
+    faults = (
+        str(finding["message"])
+        for finding in host.facts.get("findings") or ()
+        if finding.get("part") == "driver" and finding["id"] in MENDED_FROM_THE_SOURCE
+        if not (only_stopped and finding["id"] == "driver_not_bound")
+    )
+    return next(faults, None)
+
+
+def vgpu_refusal(driver: Driver, situation: Situation) -> str | None:
+    need = _need(situation.host)
+    if need and driver.installed:
+        if fault := _fault_to_mend(driver, situation.host):
+            return f"the installed {driver} is not in order ({fault.rstrip('.')}), and {need}"
+        return need if situation.wishes.driver.word == "latest" else None
+    return need

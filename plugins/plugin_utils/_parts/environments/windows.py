@@ -1,0 +1,154 @@
+"""Private: the difference between a Windows host's torch environment and the planned one, and the commands for it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, cast
+
+from ..._catalog.rows import TorchRow
+from ..._catalog.windows import python_release
+from ..._model.packaging import Requirement, canonicalize_name
+from ..._model.version import Version, leading_version
+from ..._solver.candidates import Situation, Torch
+from ..._solver.host import Host
+from ..._solver.tools import python_for
+from ..common.settings import Settings
+from ..common.windows_host import details, folder
+from ..common.windows_installers import cpp_runtime_installer, python_installer
+from ..common.work import NOTHING, Work, change, step
+from .conda import conda_attempts
+
+Command = dict[str, Any]
+
+PYTORCH = "https://download.pytorch.org"
+COMPANIONS = ("torchvision", "torchaudio")
+# Before this, torchaudio has no CUDA code, and one build on PyPI serves all.
+TORCHAUDIO_WITH_CUDA = (0, 10)
+QUIET_PIP = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_CACHE_DIR": "1", "PIP_NO_INPUT": "1", "PYTHONUTF8": "1"}
+
+
+def _requirements(row: TorchRow, settings: Settings) -> tuple[list[Requirement], list[Requirement]]:
+    """Those that must come from where torch does, and the rest."""
+    companions: list[Requirement] = []
+    others = [Requirement("numpy<2" if row.needs_numpy1 else "numpy")]
+    for requirement in settings.torch_packages:
+        name = canonicalize_name(requirement.name)
+        matching = getattr(row, name) if name in COMPANIONS else None
+        if matching and not requirement.specifier and not requirement.url:
+            requirement = Requirement(f"{name}=={matching}")
+        has_no_cuda = name == "torchaudio" and matching and matching < TORCHAUDIO_WITH_CUDA
+        (companions if name in COMPANIONS and not has_no_cuda else others).append(requirement)
+    return companions, others
+
+
+def _is_met(requirement: Requirement, packages: Mapping[str, str], python: Version) -> bool:
+    windows = {"sys_platform": "win32", "platform_system": "Windows", "os_name": "nt", "platform_machine": "AMD64"}
+    windows |= {"python_version": python.text, "python_full_version": f"{python}.0"}
+    if requirement.marker and not requirement.marker.evaluate(windows):
+        return True
+    have = packages.get(canonicalize_name(requirement.name))
+    return have is not None and requirement.specifier.contains(have, prereleases=True)
+
+
+def _command(purpose: str, command: Sequence[str], environment: Mapping[str, str]) -> Command:
+    return {"purpose": purpose, "command": list(command), "environment": dict(environment)}
+
+
+def _pip(python: str, index: str | None, requirements: Sequence[object], *options: str) -> Command:
+    names = list(map(str, requirements))
+    environment = {**QUIET_PIP, **({"PIP_INDEX_URL": index} if index else {})}
+    return _command(f"install {' '.join(names)}", [python, "-m", "pip", "install", *options, "--", *names], environment)
+
+
+def _by_pip(torch: Torch, row: TorchRow, python: str, more: Sequence[str], settings: Settings) -> list[Command]:
+    """PyPI's Windows wheel has no CUDA. So torch comes first, from its own index, and stays pinned for the rest."""
+    companions, others = _requirements(row, settings)
+    own = [f"torch=={row.index_version or torch.label}", *companions]
+    index = f"{settings.mirrors.get('pytorch', PYTORCH)}/whl/{row.index_path}"
+    return [_pip(python, index, own, "--no-deps"), _pip(python, settings.mirrors.get("pypi"), [*own, *others, *more])]
+
+
+def _by_conda(torch: Torch, row: TorchRow, release: Version, situation: Situation, settings: Settings) -> list[Command]:
+    """The last of Linux's attempts, which is PyTorch's own channel if it can be: conda-forge came late to Windows."""
+    companions, others = _requirements(row, settings)
+    attempts = conda_attempts(torch, [Requirement("torch"), *companions], others[0], release, situation) or []
+    mirror, path = settings.mirrors.get("conda"), details(situation.host)["torch_path"]
+    create = [details(situation.host)["conda"], "create", "--yes", "--quiet", "--override-channels", "--prefix", path]
+    for name in attempts[-1]["channels"]:
+        create += ["--channel", f"{mirror}/{name}" if mirror and "://" not in name else name]
+    return [
+        _command("make the conda environment", create + attempts[-1]["specs"], {"CONDA_OVERRIDE_CUDA": row.cuda.text}),
+        _pip(rf"{path}\python.exe", settings.mirrors.get("pypi"), others),
+    ]
+
+
+def _base_python(release: Version, host: Host, settings: Settings) -> tuple[str, dict[str, Any] | None]:
+    """The interpreter, and its installer where the host lacks it."""
+    for python in host.facts["pythons"]:
+        if python["version"] == release.text:
+            return python["path"], None
+    target, full = rf"{folder(host, 'programs')}\Python{release[0]}{release[1]}", python_release(release)
+    return rf"{target}\python.exe", python_installer(full, target, host, settings) if full else None
+
+
+def _tasks(torch: Torch, release: Version, rebuild: bool, situation: Situation, settings: Settings) -> dict[str, Any]:
+    host = situation.host
+    row, path = cast(TorchRow, torch.row), details(host)["torch_path"]
+    installer = None
+    if torch.source == "conda":
+        files = ["python.exe"]
+        commands = _by_conda(torch, row, release, situation, settings)[0 if rebuild else 1 :]
+    else:
+        files = ["Scripts/python.exe", "pyvenv.cfg"]
+        base, installer = _base_python(release, host, settings)
+        environment = host.facts["torch_environment"]
+        damaged = [] if rebuild else environment["damage"]["packages"]
+        pins = [f"{name}=={environment['packages'][name]}" for name in damaged if name not in ("torch", *COMPANIONS)]
+        commands = [_command("make the environment", [base, "-m", "venv", path], {})] * rebuild
+        commands += _by_pip(torch, row, rf"{path}\Scripts\python.exe", pins, settings)
+    # torch's DLLs need it, and a new Windows has none.
+    runtime = None if details(host)["has_cpp_runtime"] else cpp_runtime_installer(host, settings)
+    return {
+        "installers": [one for one in (runtime, installer) if one],
+        "environment": {
+            "path": path,
+            "rebuild": rebuild,
+            "steps": commands,
+            "python": "\\".join([path, *files[0].split("/")]),
+            "files": files,
+            "cuda": str(torch.cuda),
+            "describes": {"version": torch.version.text, "variant": torch.variant, "source": torch.source},
+        },
+    }
+
+
+def _repair(torch: Torch, situation: Situation, settings: Settings) -> Work:
+    host, environment = situation.host, situation.host.facts["torch_environment"]
+    same = (row for row in situation.catalog.torch if (row.version, row.cuda) == (torch.version, torch.cuda))
+    row = torch.row or next((row for row in same if row.platform == host.platform), None)
+    release = leading_version(host.facts["torch"]["python"]) or (row and python_for(row, situation))
+    if not (row and release):
+        return NOTHING
+    is_conda, damage = torch.source == "conda", environment["damage"]
+    companions, others = _requirements(row, settings)
+    unmet = [one for one in [*companions, *others] if not _is_met(one, environment["packages"], release)]
+    lost_its_python = not is_conda and release not in host.pythons
+    if not (unmet or lost_its_python or any(damage.values())):
+        return NOTHING
+    lost = {*damage["packages"], *damage["lost_packages"]}
+    beyond_pip = (lost or any(one in companions for one in unmet)) if is_conda else "pip" in lost
+    rebuild = bool(lost_its_python or damage["files"] or beyond_pip)
+    torch = replace(torch, row=row, source="conda" if is_conda else "pytorch")
+    tasks = _tasks(torch, release, rebuild, situation, settings) if details(host)["conda"] or not is_conda else None
+    return Work([step("torch", "repair", torch.label, torch.label)], tasks)
+
+
+def torch_work(torch: Torch, situation: Situation, settings: Settings) -> Work:
+    host = situation.host
+    if torch.installed:
+        is_ours = details(host) and host.facts["torch_environment"]["ours"]
+        return _repair(torch, situation, settings) if is_ours else NOTHING
+    todo = {**change("torch", host.torch.version if host.torch else None, torch.version), "to": torch.label}
+    release = python_for(torch.row, situation) if torch.row and details(host) else None
+    return Work([todo], _tasks(torch, release, True, situation, settings) if release else None)
