@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._download.files.files import download, name_in_bundle
-from ansible_collections.gpulab.cuda.plugins.module_utils._download.files.route import BUNDLE, GATHERING
+from ansible_collections.gpulab.cuda.plugins.module_utils._download.files import download, name_in_bundle
+from ansible_collections.gpulab.cuda.plugins.module_utils._download.route import BUNDLE, GATHERING
 from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import HostError
 from ansible_collections.gpulab.cuda.plugins.module_utils._packages.apt_stores import keep_sources
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError

@@ -1,6 +1,6 @@
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._download.files.cache_client import cache_trouble
+from ansible_collections.gpulab.cuda.plugins.module_utils._download.cache_client import cache_trouble
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.cache_settings import read_cache_settings
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
 from lab.hosts import free_port

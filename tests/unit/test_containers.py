@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._containers.engines.engines import (
+from ansible_collections.gpulab.cuda.plugins.module_utils._containers.engines import (
     configure,
     unconfigure_docker,
 )

@@ -20,7 +20,6 @@ NEWER_THAN_3_6 = {
     "removesuffix",
     "Literal",
     "Protocol",
-    "TypedDict",
     "cache",
     "cached_property",
 }
@@ -30,6 +29,8 @@ NEWER_THAN_3_6 = {
 def test_host_side_code_keeps_to_python_3_6_and_its_standard_library(path):
     nodes = list(ast.walk(ast.parse(path.read_text(), feature_version=(3, 6))))
     assert not {getattr(node, field, None) for node in nodes for field in ("name", "attr", "arg")} & NEWER_THAN_3_6
+    from_typing = {alias.name for node in nodes if getattr(node, "module", None) == "typing" for alias in node.names}
+    assert "TypedDict" not in from_typing or path.name == "typed.py"
     subscripted = {getattr(node.value, "id", None) for node in nodes if isinstance(node, ast.Subscript)}
     assert not subscripted & {"list", "dict", "tuple", "set"}
     imported = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from ansible_collections.gpulab.cuda.plugins.module_utils._download import files as _download
-from ansible_collections.gpulab.cuda.plugins.module_utils._download.files.openpgp import armoured, read_keys
+from ansible_collections.gpulab.cuda.plugins.module_utils._download.openpgp import armoured, read_keys
 from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import HostError
 from ansible_collections.gpulab.cuda.plugins.module_utils._packages.apt_repositories import add_repository
 from support.keys import FINGERPRINT, KEY, OTHER_FINGERPRINT, OTHER_KEY

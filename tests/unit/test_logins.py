@@ -13,13 +13,13 @@ from hypothesis import strategies as st
 
 from ansible_collections.gpulab.cuda.plugins.module_utils._download import files as _download
 from ansible_collections.gpulab.cuda.plugins.module_utils._download import route as _route
-from ansible_collections.gpulab.cuda.plugins.module_utils._download.files.logins import (
+from ansible_collections.gpulab.cuda.plugins.module_utils._download.logins import (
     Login,
     login_for,
     logins_in,
     without_logins,
 )
-from ansible_collections.gpulab.cuda.plugins.module_utils._download.files.relay import relayed
+from ansible_collections.gpulab.cuda.plugins.module_utils._download.relay import relayed
 from ansible_collections.gpulab.cuda.plugins.module_utils._environments.python_tools import must_run
 from ansible_collections.gpulab.cuda.plugins.module_utils._host import paths as _paths
 from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import HostError

@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.gpulab.cuda.plugins.module_utils._containers.engines.engines import configure
+from ansible_collections.gpulab.cuda.plugins.module_utils._containers.engines import configure
 from ansible_collections.gpulab.cuda.plugins.module_utils._environments import folders as _torch_folders
 from ansible_collections.gpulab.cuda.plugins.module_utils._environments.environment import ensure_environment
 from ansible_collections.gpulab.cuda.plugins.module_utils._environments.folders import STAGING, Folders

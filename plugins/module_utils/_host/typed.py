@@ -1,0 +1,17 @@
+"""Private: TypedDict for Python 3.6. mypy sees the real one, and at run time a shape only builds plain dicts."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import TypedDict
+else:
+
+    class TypedDict:
+        def __init_subclass__(cls, total=True):
+            pass
+
+        def __new__(cls, *items, **fields):
+            return dict(*items, **fields)
+
+
+__all__ = ["TypedDict"]
