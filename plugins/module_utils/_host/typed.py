@@ -11,7 +11,8 @@ else:
             pass
 
         def __new__(cls, *items, **fields):
-            return dict(*items, **fields)
+            # TypedDict("Name", {...}) declares a shape with a key that is a keyword.
+            return type(items[0], (cls,), {}) if cls is TypedDict else dict(*items, **fields)
 
 
 __all__ = ["TypedDict"]

@@ -1,0 +1,112 @@
+"""Private: what the host's state file holds. Earlier releases wrote it too, so its keys never change."""
+
+from typing import Dict, List, Optional
+
+from .typed import TypedDict
+
+
+class DriverNote(TypedDict):
+    """The driver that the collection installed."""
+
+    version: Optional[str]
+    source: Optional[str]
+
+
+class SavedPackage(TypedDict):
+    version: str
+    file: str
+
+
+class SavedRunfile(TypedDict):
+    path: str
+    module: Optional[str]
+    desktop: bool
+    environment: Dict[str, str]
+
+
+class Snapshot(TypedDict):
+    """All that a rollback puts back. `added` are the new driver's packages."""
+
+    packages: Dict[str, SavedPackage]
+    runfile: Optional[SavedRunfile]
+    added: List[str]
+    settings: Dict[str, str]
+    holds: List[str]
+
+
+class ChangeFrom(TypedDict):
+    version: str
+    module: Optional[str]
+    source: Optional[str]
+    works: bool
+
+
+class ChangeTo(TypedDict):
+    version: Optional[str]
+    module: Optional[str]
+    source: Optional[str]
+
+
+ChangeEnds = TypedDict("ChangeEnds", {"run": Optional[str], "from": ChangeFrom, "to": ChangeTo})
+
+
+class _Journal(ChangeEnds):
+    phase: str  # applying, installed, undoing or undone
+    runfile: bool  # whether the new driver is a runfile's
+    boot_id: str
+    record: Optional[DriverNote]  # the note of the old driver
+    way_back: Snapshot
+
+
+class Journal(_Journal, total=False):
+    """A driver change that is under way."""
+
+    cause: str  # of its rollback, once that has begun
+
+
+class LastChange(ChangeEnds):
+    rolled_back: Optional[str]
+
+
+class RebootNote(TypedDict):
+    boot_id: str
+    loaded_version: Optional[str]
+
+
+class ReloadAttempt(TypedDict):
+    boot_id: str
+    version: str
+    module: Optional[str]
+    run: Optional[str]
+
+
+class ReloadNote(ReloadAttempt):
+    trouble: Optional[str]
+
+
+class DrainNote(TypedDict):
+    scheduler: Optional[str]
+    run: Optional[str]
+
+
+class State(TypedDict, total=False):
+    format: int
+    driver: DriverNote
+    change: Journal
+    last_change: LastChange
+    reboot: RebootNote
+    reload: ReloadNote
+    new_options: str  # the boot in which the module's options changed
+    drain: DrainNote
+
+
+class StateEntries(TypedDict, total=False):
+    """Entries to write. None removes one."""
+
+    driver: Optional[DriverNote]
+    change: Optional[Journal]
+    last_change: Optional[LastChange]
+    reboot: Optional[RebootNote]
+    reload: Optional[ReloadNote]
+    new_options: Optional[str]
+    drain: Optional[DrainNote]
