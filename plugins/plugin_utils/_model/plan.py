@@ -1,0 +1,138 @@
+"""Private: the shape of a plan. The keys that cuda_matrix documents are public; the others are for the roles."""
+
+from __future__ import annotations
+
+from typing import Any, TypedDict
+
+_Step = TypedDict("_Step", {"part": str, "action": str, "from": "str | None", "to": "str | None"})
+
+
+class Step(_Step, total=False):
+    waits_for: str | None
+    removes: list[str]
+    installer: str
+    # Which further cuDNN or torch environment it is for.
+    toolkit: str
+    path: str
+
+
+class Conflict(TypedDict):
+    parts: list[str]
+    message: str
+
+
+# Arguments of cuda_matrix, each with the value that would end the conflicts.
+Alternative = dict[str, str | list[str] | bool]
+
+
+class DriverEntry(TypedDict):
+    branch: str
+    version: str | None
+    module: str | None
+    source: str | None
+
+
+class _ToolkitEntry(TypedDict):
+    series: str
+    version: str | None
+    gcc: str | None
+    source: str | None
+
+
+class ToolkitEntry(_ToolkitEntry, total=False):
+    msvc: str | None
+    installer: str | None
+    url: str | None
+    checksum: str | None
+
+
+class _LibraryEntry(TypedDict):
+    version: str
+    source: str | None
+
+
+class LibraryEntry(_LibraryEntry, total=False):
+    # An installed library stays whatever its source, and a lock file must not contradict the inventory over that.
+    wished_source: str
+
+
+class CudnnEntry(LibraryEntry, total=False):
+    url: str
+    checksum: str | None
+
+
+class OtherCudnnEntry(CudnnEntry):
+    toolkit: str
+
+
+class TorchEntry(LibraryEntry):
+    variant: str | None
+    python: str | None
+    torchvision: str | None
+    torchaudio: str | None
+
+
+class OtherTorchEntry(TorchEntry):
+    path: str
+
+
+class ContainerEntry(TypedDict):
+    version: str | None
+    engines: list[str]
+    image: str
+
+
+# For each role with something to do, all that it needs to do it.
+WorkByRole = dict[str, Any]
+
+
+class _Plan(TypedDict):
+    feasible: bool
+    driver: DriverEntry | None
+    toolkits: list[ToolkitEntry]
+    cudnn: CudnnEntry | None
+    torch: TorchEntry | None
+    container_toolkit: ContainerEntry | None
+    reasons: list[str]
+    warnings: list[str]
+    conflicts: list[Conflict]
+    alternatives: list[Alternative]
+    steps: list[Step]
+    work: WorkByRole
+
+
+class Plan(_Plan, total=False):
+    other_cudnn: list[OtherCudnnEntry]
+    other_torch: list[OtherTorchEntry]
+    no_gpu: bool
+    purge: bool
+    # The parts whose roles run.
+    selected: list[str]
+    # Why the host is left untouched although its plan is feasible.
+    deferred: str | None
+    deferred_by_scheduler: str
+    # Another run has claimed the host.
+    rival: bool
+    # A driver change is under way, and is all of the plan.
+    unfinished: bool
+    rolled_back: str | None
+    drained: str
+    driver_works: bool
+    later_kernels: list[str]
+
+
+def empty_plan() -> Plan:
+    return {
+        "feasible": True,
+        "driver": None,
+        "toolkits": [],
+        "cudnn": None,
+        "torch": None,
+        "container_toolkit": None,
+        "reasons": [],
+        "warnings": [],
+        "conflicts": [],
+        "alternatives": [],
+        "steps": [],
+        "work": {},
+    }
