@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...module_utils._driver.known_cards import CARD, SHAPE
 from ...module_utils._host.shape import Misshapen, fault_of, parse_json
-from .._model.finding import Facts
+from .._model.facts import Facts
 from .._parts.common.windows_host import STATE_KEY
 from .._parts.driver.missing_cards import KnownCards, known_cards, tell_missing
 from .._report.files import host_file

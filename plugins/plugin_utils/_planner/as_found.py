@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._model.check import Facts
+from .._model.facts import Facts
 from .._parts.common.library_checks import cudnn_for
 from .._parts.common.windows_options import without_windows_path
 from .._solver.host import Host

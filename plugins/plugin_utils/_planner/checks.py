@@ -11,8 +11,9 @@ from ...module_utils._host import paths as _paths
 from ...module_utils._host.shape import FORMAT, fault_of
 from ...module_utils._tasks.prove import HOST_PYTHON
 from .._catalog.tables import Catalog
-from .._model.check import Check, Facts, arch_flag, failed_check, new_check
+from .._model.check import Check, arch_flag, failed_check, new_check
 from .._model.errors import listing
+from .._model.facts import Facts
 from .._model.version import version
 from .._parts.common.devices import is_partitioned, on_each_device, usable_cards
 from .._parts.common.library_checks import cudnn_check, more_library_checks, torch_checks

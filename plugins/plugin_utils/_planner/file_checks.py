@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from ...module_utils._host.binaries import is_binary
 from ...module_utils._tasks.prove import HOST_PYTHON
-from .._model.check import Check, Facts, failed_check, new_check
+from .._model.check import Check, failed_check, new_check
+from .._model.facts import Facts
 from .._parts.common.package_findings import corrupt_files
 from .._solver.host import Host
 

@@ -11,7 +11,7 @@ from typing import Any
 from ...module_utils._host import paths as _paths
 from ...module_utils._packages.names import driver_release, is_helper, starts_with, toolkit_series
 from .._model.errors import InputError
-from .._model.finding import Facts
+from .._model.facts import Facts
 from .._model.spelling import plain, read_choice, read_flag, read_wish
 from .._model.version import leading_version
 from .._parts.common.exposures import ldconfig_commands, why_unmanaged

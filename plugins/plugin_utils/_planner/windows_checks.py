@@ -11,8 +11,9 @@ from pathlib import Path
 
 from ...module_utils._tasks.prove import NO_ROOM
 from .._catalog.tables import Catalog
-from .._model.check import Check, Facts, arch_flag, failed_check, new_check
+from .._model.check import Check, arch_flag, failed_check, new_check
 from .._model.errors import listing
+from .._model.facts import Facts
 from .._model.version import cuda_of_variant, version
 from .._parts.common.devices import on_each_device, usable_cards
 from .._parts.common.library_checks import usable_flags

@@ -5,9 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ....module_utils._tasks.prove import Device
-from ..._model.check import Check, Facts
+from ..._model.check import Check
+from ..._model.errors import listing
+from ..._model.facts import Facts, Gpu
 
 ON_EACH_DEVICE = ("device_properties", "copy_bandwidth", "kernel_runs", "torch_training")
+
+
+def card_names(gpus: Iterable[Gpu]) -> str:
+    return listing(f"{gpu['name'] or gpu['pci_id']} at {gpu['address']}" for gpu in gpus)
 
 
 def usable_cards(facts: Facts) -> list[Facts]:

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ....module_utils._host.trust import Exposure
-from ..._model.finding import Facts, Finding
+from ..._model.facts import Facts
+from ..._model.finding import Finding, new_finding
 
 CONSEQUENCES = {
     "programs": "is searched for programs, so root's work leaves it off PATH",
@@ -58,7 +59,7 @@ def exposure_findings(facts: Facts) -> Iterator[Finding]:
         if place in roots or exposure not in told:
             is_inside = f"{exposure.path}/".startswith(f"{place}/") and place in roots
             remedy = f"chown -hR root: {shlex.quote(place)} && chmod -R go-w {shlex.quote(place)}"
-            yield Finding(
+            yield new_finding(
                 "toolkit_not_managed",
                 "warning",
                 "toolkit",
@@ -67,7 +68,7 @@ def exposure_findings(facts: Facts) -> Iterator[Finding]:
             )
             told.add(exposure)
     for kind, place, exposure in exposed_places(facts, *CONSEQUENCES):
-        yield Finding(
+        yield new_finding(
             "writable_by_users",
             "warning",
             "toolkit",

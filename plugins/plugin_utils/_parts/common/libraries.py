@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..._model.errors import listing
-from ..._model.finding import RUN_SITE, Facts, Finding
+from ..._model.facts import Facts
+from ..._model.finding import RUN_SITE, Finding, new_finding
 from ..._model.version import leading_version, variant_of_cuda
 from ..environments.kept import kept_findings
 
@@ -73,21 +74,21 @@ def library_facts(readings: Readings) -> Facts:
 def _torch_findings(torch: Facts | None, environment: Facts, has_cards: bool) -> Iterator[Finding]:
     if lost := [name for names in environment["damage"].values() for name in names]:
         message = f"The environment {environment['path']} has lost all or part of {listing(lost[:3])}."
-        yield Finding("torch_damaged", "error", "torch", message, RUN_SITE)
+        yield new_finding("torch_damaged", "error", "torch", message, RUN_SITE)
     if torch and torch["variant"] == "cpu" and has_cards:
         message = f"The torch in {torch['path']} was built without CUDA."
-        yield Finding("torch_without_cuda", "error", "torch", message, RUN_SITE)
+        yield new_finding("torch_without_cuda", "error", "torch", message, RUN_SITE)
     if why := environment.get("instead_of_conda"):
         message = f"The torch in {environment['path']} came from pip, because conda failed. {why.rstrip(':')}."
         fix = "It works as it is. To try conda again, move the environment away and run site.yml."
-        yield Finding("torch_not_from_conda", "warning", "torch", message, fix)
+        yield new_finding("torch_not_from_conda", "warning", "torch", message, fix)
 
 
 def library_findings(facts: Facts) -> Iterator[Finding]:
     for cudnn in facts["cudnn"]:
         if cudnn["damaged"]:
             message = f"cuDNN in {cudnn['path']} has lost or changed {listing(cudnn['damaged'][:3])}."
-            yield Finding("cudnn_damaged", "error", "cudnn", message, RUN_SITE)
+            yield new_finding("cudnn_damaged", "error", "cudnn", message, RUN_SITE)
     for entry in (facts, *facts.get("environments", {}).values()):
         if entry["torch_environment"]:
             yield from _torch_findings(entry["torch"], entry["torch_environment"], bool(facts["gpus"]))

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from ....module_utils._tasks.prove import HOST_PYTHON
 from ..._catalog.cards import Card
 from ..._catalog.tables import Catalog
-from ..._model.check import Check, Facts, arch_flag, failed_check, new_check
+from ..._model.check import Check, arch_flag, failed_check, new_check
+from ..._model.facts import Facts
 from ..._model.version import Version, cuda_of_variant, version
 from ..._solver.host import Host
 from ..._solver.rules import code_runs_on

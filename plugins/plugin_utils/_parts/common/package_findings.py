@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from ....module_utils._packages.names import driver_set, is_helper
 from ..._model.errors import listing
-from ..._model.finding import RUN_SITE, Facts, Finding
+from ..._model.facts import Facts
+from ..._model.finding import RUN_SITE, Finding, new_finding
 
 RETIRED_KEY = "AE09FE4BBD223A84B2CCFCE3F60F4B3D7FA2AF80"
 # Each release keeps these of its own, and old ones stay behind without harm.
@@ -27,7 +28,7 @@ def _damage(readings: Facts) -> Iterator[Finding]:
             told = "; ".join(
                 f"{fault['package']} {wording[fault['fault']].format(fault['detail'])}" for fault in faults[:3]
             )
-            yield Finding(
+            yield new_finding(
                 "package_damaged",
                 "error",
                 part,
@@ -48,7 +49,9 @@ def _corruption(facts: Facts, readings: Facts) -> Iterator[Finding]:
         # An image that was saved from a container has empty files where its host's driver was mounted.
         if (paths := corrupt_files(readings, part)) and (part != "driver" or facts["driver"] or facts["jetson"]):
             message = f"Cut short or overwritten: {listing(paths[:3])}."
-            yield Finding("file_corrupt", "error", part, message, fix, f"{len(paths)} file(s) are no whole ELF file")
+            yield new_finding(
+                "file_corrupt", "error", part, message, fix, f"{len(paths)} file(s) are no whole ELF file"
+            )
 
 
 def _driver_packages(facts: Facts, readings: Facts) -> Iterator[Finding]:
@@ -60,7 +63,7 @@ def _driver_packages(facts: Facts, readings: Facts) -> Iterator[Finding]:
     }
     if own and facts["wsl"]:
         fix = "Run purge.yml with cuda_purge_parts=driver, and restart WSL from Windows."
-        yield Finding(
+        yield new_finding(
             "wsl_linux_driver",
             "error",
             "driver",
@@ -70,7 +73,7 @@ def _driver_packages(facts: Facts, readings: Facts) -> Iterator[Finding]:
         )
     if own and readings["runfile_driver"]:
         message = "A driver from a runfile and driver packages are both installed, and overwrite each other."
-        yield Finding(
+        yield new_finding(
             "runfile_and_packages",
             "error",
             "driver",
@@ -87,7 +90,7 @@ def _driver_packages(facts: Facts, readings: Facts) -> Iterator[Finding]:
             for (_release, by_nvidia), name in kinds.items()
         )
         message = "The driver's packages are from different repositories or versions, so the next upgrade may break it."
-        yield Finding("driver_packages_mixed", "warning", "driver", message, START_AFRESH, listing(told))
+        yield new_finding("driver_packages_mixed", "warning", "driver", message, START_AFRESH, listing(told))
 
 
 def _sources(readings: Facts) -> Iterator[Finding]:
@@ -98,7 +101,7 @@ def _sources(readings: Facts) -> Iterator[Finding]:
         fix = "For this system's CUDA repository, run site.yml. Otherwise remove the faulty entry by hand."
         if len({entry["signed_by"] for entry in same}) > 1:
             message = "apt cannot read its sources: one repository is listed with different keys."
-            yield Finding("repository_signed_by_conflict", "error", "driver", message, fix, f"{place} in {files}")
+            yield new_finding("repository_signed_by_conflict", "error", "driver", message, fix, f"{place} in {files}")
         elif (
             same[0]["keys"] is not None
             and RETIRED_KEY in same[0]["keys"]
@@ -107,7 +110,7 @@ def _sources(readings: Facts) -> Iterator[Finding]:
             message = (
                 "NVIDIA's repository is trusted only with the key that was retired in 2022, so apt-get update fails."
             )
-            yield Finding("repository_key_stale", "warning", "driver", message, fix, f"{place} in {files}")
+            yield new_finding("repository_key_stale", "warning", "driver", message, fix, f"{place} in {files}")
 
 
 def _aftermath(readings: Facts) -> Iterator[Finding]:
@@ -116,14 +119,14 @@ def _aftermath(readings: Facts) -> Iterator[Finding]:
         fix = (
             "Install those again before the next reboot, if they are still wanted: /var/log/apt/history.log lists all."
         )
-        yield Finding("purge_removed_too_much", "warning", "driver", message, fix, purge["command"])
+        yield new_finding("purge_removed_too_much", "warning", "driver", message, fix, purge["command"])
     for space in readings["boot_space"]:
         if space["free"] < space["needed"]:
             message = (
                 f"{space['path']} is too full for a new initramfs, so a driver or kernel update would stop halfway."
             )
             fix = "Remove old kernels with the package manager, keeping the running one and the newest."
-            yield Finding(
+            yield new_finding(
                 "boot_full",
                 "warning",
                 "driver",

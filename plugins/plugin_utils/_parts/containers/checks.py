@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._model.check import Check, Facts, failed_check, new_check
+from ..._model.check import Check, failed_check, new_check
+from ..._model.facts import Facts
 
 DEFAULT_IMAGE = "ubuntu:24.04"
 # The toolkit puts the host's own nvidia-smi into the container, so any image with glibc will do.

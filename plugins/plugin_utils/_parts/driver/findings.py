@@ -10,8 +10,10 @@ from ....module_utils._packages.names import driver_release
 from ..._catalog.cards import identify
 from ..._catalog.tables import Catalog
 from ..._model.errors import InputError, listing
-from ..._model.finding import RUN_SITE, Facts, Finding, card_names
+from ..._model.facts import Facts
+from ..._model.finding import RUN_SITE, Finding, new_finding
 from ..._model.version import version
+from ..common.devices import card_names
 from .facts import has_module
 
 KERNEL_LOG = "journalctl -k -b -g NVRM"
@@ -35,7 +37,7 @@ def _missing_modules(facts: Facts, readings: Facts) -> Iterator[Finding]:
         )
         evidence = f"/lib/modules/{kernel['release']} has {'headers' if kernel['headers'] else 'no headers'}"
         fix = "Run site.yml: it installs that kernel's headers and builds the module, or installs the prebuilt one."
-        yield Finding("module_missing", "error", "driver", message, fix, evidence)
+        yield new_finding("module_missing", "error", "driver", message, fix, evidence)
     errors = [
         line
         for path, lines in readings["failed_builds"].items()
@@ -58,7 +60,7 @@ def _missing_modules(facts: Facts, readings: Facts) -> Iterator[Finding]:
             "Run site.yml: it installs that gcc. Give nvcc another with "
             "cuda_toolkit_gcc, never by changing the default."
         )
-        yield Finding(
+        yield new_finding(
             "kernel_gcc_differs",
             "error" if option else "warning",
             "driver",
@@ -69,7 +71,7 @@ def _missing_modules(facts: Facts, readings: Facts) -> Iterator[Finding]:
     elif code := next((line for line in errors if re.search(r"\.[ch]:\d+.*error", line)), ""):
         message = f"Driver {driver['version']} does not compile on Linux {kernels[-1][1]['release']}."
         fix = "Ask for a newer release in nvidia_driver_version, or boot the older kernel and keep it installed."
-        yield Finding("driver_too_old_for_kernel", "error", "driver", message, fix, code)
+        yield new_finding("driver_too_old_for_kernel", "error", "driver", message, fix, code)
 
 
 def _unsuited_cards(facts: Facts, readings: Facts, catalog: Catalog) -> Iterator[Finding]:
@@ -87,7 +89,7 @@ def _unsuited_cards(facts: Facts, readings: Facts, catalog: Catalog) -> Iterator
         last = min(branch for _gpu, branch in dropped)
         message = f"Driver {driver['version']} no longer runs {card_names([gpu for gpu, _last in dropped])}."
         evidence = _logged(readings, "Legacy drivers") or f"{last} is the last branch for that card"
-        yield Finding(
+        yield new_finding(
             "driver_dropped_card",
             "error",
             "driver",
@@ -103,7 +105,7 @@ def _unsuited_cards(facts: Facts, readings: Facts, catalog: Catalog) -> Iterator
             _logged(readings, "GSP|RmInitAdapter failed|open kernel modules")
             or f"that card needs the {other[0][1]} module"
         )
-        yield Finding(
+        yield new_finding(
             "module_flavour_wrong",
             "error",
             "driver",
@@ -127,7 +129,7 @@ def _secure_boot(facts: Facts, readings: Facts) -> Iterator[Finding]:
             "Enrol DKMS's key with mokutil --import and confirm it at the console, or on Ubuntu purge "
             "the driver and run site.yml for signed modules."
         )
-        yield Finding(
+        yield new_finding(
             "secure_boot_rejects_module", "error", "driver", "Secure Boot rejects the driver's module.", fix, evidence
         )
 
@@ -143,7 +145,7 @@ def _loading(facts: Facts, readings: Facts) -> Iterator[Finding]:
             "Finish the interrupted upgrade with the package manager, or run "
             "purge.yml for the driver and then site.yml."
         )
-        yield Finding(
+        yield new_finding(
             "driver_libraries_mismatch",
             "error",
             "driver",
@@ -154,7 +156,7 @@ def _loading(facts: Facts, readings: Facts) -> Iterator[Finding]:
     if driver["loaded_version"] not in (None, driver["version"]):
         message = f"Driver {driver['loaded_version']} is loaded and {driver['version']} is installed: new jobs fail."
         evidence = _logged(readings, "API mismatch") or f"/sys/module/nvidia/version is {driver['loaded_version']}"
-        yield Finding(
+        yield new_finding(
             "driver_version_mismatch",
             "error",
             "driver",
@@ -165,11 +167,13 @@ def _loading(facts: Facts, readings: Facts) -> Iterator[Finding]:
     elif unbound := [gpu for gpu in facts["gpus"] if gpu["bound_driver"] is None]:
         fix = f"Reboot. If that does not help, read why with: {KERNEL_LOG}"
         evidence = _logged(readings, "NVRM") or f"/sys/bus/pci/devices/{unbound[0]['address']} has no driver"
-        yield Finding("driver_not_bound", "error", "driver", f"No driver holds {card_names(unbound)}.", fix, evidence)
+        yield new_finding(
+            "driver_not_bound", "error", "driver", f"No driver holds {card_names(unbound)}.", fix, evidence
+        )
     elif driver["loaded_version"] and not any(readings["uvm"].values()):
         message = "nvidia_uvm is not loaded and nothing loads it on demand, so CUDA fails for ordinary users."
         fix = "Install nvidia-modprobe, and run: nvidia-modprobe -u -c 0"
-        yield Finding(
+        yield new_finding(
             "uvm_missing", "warning", "driver", message, fix, "/dev/nvidia-uvm and nvidia-modprobe are absent"
         )
 
@@ -190,7 +194,7 @@ def _fabric_manager(facts: Facts, readings: Facts) -> Iterator[Finding]:
     }
     if readings["switches"] and (fault := next((text for text, holds in faults.items() if holds), None)):
         message = f"The NVSwitch needs Fabric Manager, and {fault}: CUDA fails with error 802."
-        yield Finding(
+        yield new_finding(
             "fabric_manager_faulty",
             "error",
             "driver",
@@ -209,12 +213,12 @@ def lost_cards(readings: Facts) -> Iterator[Finding]:
         or next(iter(silent + reported), "").strip()
     ):
         fix = "Drain the host and power-cycle it, then check the card's power, cooling and seating. No reinstall helps."
-        yield Finding("card_off_the_bus", "error", "driver", "A card has fallen off the bus.", fix, evidence)
+        yield new_finding("card_off_the_bus", "error", "driver", "A card has fallen off the bus.", fix, evidence)
 
 
 def module_findings(facts: Facts, readings: Facts, catalog: Catalog) -> Iterator[Finding]:
     if not facts["driver"] or not facts["driver"]["on_disk"]:
-        yield Finding(
+        yield new_finding(
             "driver_missing",
             "error",
             "driver",

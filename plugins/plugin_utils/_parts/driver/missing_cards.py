@@ -8,7 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
 from ..._model.errors import InputError, listing
-from ..._model.finding import Facts, Finding
+from ..._model.facts import Facts
+from ..._model.finding import Finding, new_finding
 from ..._model.spelling import read_list
 
 FORMAT = 1
@@ -98,7 +99,7 @@ def _finding(missing: Sequence[KnownCard], labels: Sequence[str], shown: int) ->
         f"{VARIABLE}: {json.dumps(list(labels))}"
     )
     # No part of the stack is at fault, so none is mended or rolled back for it.
-    return Finding(MISSING, "error", "gpu", message, fix, listing(card["uuid"] for card in missing if card["uuid"]))
+    return new_finding(MISSING, "error", "gpu", message, fix, listing(card["uuid"] for card in missing if card["uuid"]))
 
 
 def with_missing_cards(facts: Facts, earlier: Iterable[KnownCards | None], accepted: Sequence[str]) -> dict[str, Any]:
@@ -116,7 +117,7 @@ def with_missing_cards(facts: Facts, earlier: Iterable[KnownCards | None], accep
             wanted.append(labels[0])
     # The line must go on accepting what it accepts now.
     in_use = [label for label in accepted if label.lower() in map(str.lower, removed[len(known["removed"]) :])]
-    findings = [_finding(missing, [*in_use, *wanted], len(present))._asdict()] if missing else []
+    findings = [_finding(missing, [*in_use, *wanted], len(present))] if missing else []
     managed = {
         **facts["managed"],
         "known_cards": known_cards([*present, *gone], known["removed"]),

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 
 from ....module_utils._environments.folders import tell_kept
 from ....module_utils._environments.readings import KEPT
-from ..._model.finding import Facts, Finding
+from ..._model.facts import Facts
+from ..._model.finding import Finding, new_finding
 
 
 def kept_findings(facts: Facts) -> Iterator[Finding]:
     for folder in facts.get("kept", ()):
         fix = "Let their owner take what is needed, then delete the folder."
-        yield Finding("torch_files_kept", "info", "torch", tell_kept(folder), fix)
+        yield new_finding("torch_files_kept", "info", "torch", tell_kept(folder), fix)
 
 
 def kept_notes(facts: Facts, leaving: Sequence[str]) -> list[str]:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from ....module_utils._host import paths as _paths
 from ..._model.errors import listing
-from ..._model.finding import RUN_SITE, Facts, Finding
+from ..._model.facts import Facts
+from ..._model.finding import RUN_SITE, Finding, new_finding
 
 
 def _nvcc(facts: Facts, readings: Facts) -> Iterator[Finding]:
@@ -14,7 +15,7 @@ def _nvcc(facts: Facts, readings: Facts) -> Iterator[Finding]:
     distro = next((one for one in facts["toolkits"] if one["source"] == "distro"), None)
     if default and distro and distro["series"] != default["series"] and not readings["files"][_paths.PROFILE]:
         message = f"Shells find the distribution's nvcc {distro['series']} before CUDA {default['series']}."
-        yield Finding(
+        yield new_finding(
             "nvcc_shadowed",
             "warning",
             "toolkit",
@@ -30,7 +31,7 @@ def _nvcc(facts: Facts, readings: Facts) -> Iterator[Finding]:
             if link["link"]
             else "It is a real folder, which the roles never replace: move it away, and run site.yml."
         )
-        yield Finding(
+        yield new_finding(
             "cuda_link_wrong", "warning", "toolkit", f"{_paths.DEFAULT_TOOLKIT} {what}.", fix, f"it is {link['target']}"
         )
     cuda = (facts["driver"] or {}).get("cuda")
@@ -39,7 +40,7 @@ def _nvcc(facts: Facts, readings: Facts) -> Iterator[Finding]:
             f"nvidia-smi's CUDA {cuda} is the newest that the driver knows, and nvcc's "
             f"{default['series']} is the toolkit's. They need not agree."
         )
-        yield Finding(
+        yield new_finding(
             "cuda_numbers_differ",
             "info",
             "toolkit",
@@ -57,12 +58,12 @@ def _libraries(readings: Facts) -> Iterator[Finding]:
                 "A toolkit's stub libcuda is on the loader's path, and CUDA programs that get it fail with error 34."
             )
             fix = "Take the stubs folder out of that file, and run ldconfig. Keep the folder: linking needs it."
-            yield Finding(
+            yield new_finding(
                 "stub_libcuda", "error" if entry["kind"] == "link" else "warning", "driver", message, fix, evidence
             )
         else:
             message = "LD_LIBRARY_PATH gives every program a toolkit's libraries, also in place of torch's own."
-            yield Finding(
+            yield new_finding(
                 "toolkit_overrides_wheels",
                 "warning",
                 "torch",
@@ -73,7 +74,7 @@ def _libraries(readings: Facts) -> Iterator[Finding]:
     if flattened := readings["flattened_links"]:
         message = "cuDNN's links were copied as files: ldconfig warns, and old copies outlive an upgrade."
         fix = "Name a cudnn_version for site.yml to install, or copy the archive again with cp -a."
-        yield Finding(
+        yield new_finding(
             "cudnn_links_flattened", "warning", "cudnn", message, fix, f"{listing(flattened[:3])} should be links"
         )
 
@@ -90,7 +91,7 @@ def _containers(facts: Facts, readings: Facts) -> Iterator[Finding]:
     ):
         message = "Running containers will lose their cards at the next systemctl daemon-reload."
         fix = "Run site.yml with container_toolkit_version set, and start the containers anew."
-        yield Finding(
+        yield new_finding(
             "containers_lose_gpu",
             "warning",
             "container_toolkit",

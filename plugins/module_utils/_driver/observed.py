@@ -1,0 +1,90 @@
+"""Private: the shapes of the raw readings of the cards, the kernels and the driver."""
+
+from typing import Dict, List, Optional
+
+from .._host.observed import Answer
+from .._host.typed import TypedDict
+
+
+class BusCard(TypedDict):
+    address: str
+    device: str
+    subsystem: List[str]
+    lost: bool
+    driver: Optional[str]
+    vgpu_manager: Optional[str]
+
+
+class SmiAnswer(Answer, total=False):
+    capabilities: str
+    listing: str
+
+
+class KnownCard(TypedDict):
+    address: Optional[str]
+    pci_id: Optional[str]
+    name: Optional[str]
+    uuid: Optional[str]
+
+
+class KnownCards(TypedDict):
+    """`removed` has the labels that have accepted a loss. Each does so once."""
+
+    format: int
+    cards: List[KnownCard]
+    removed: List[str]
+
+
+class CardReadings(TypedDict):
+    nvml: Optional[Answer]
+    smi_path: Optional[str]
+    smi: Optional[SmiAnswer]
+    bus: List[BusCard]
+    switches: List[str]
+    noted_cards: Optional[KnownCards]
+    manages_vgpus: bool
+    display_in_use: bool
+    loaded_version: Optional[str]
+    proc_version: Optional[str]
+    proc_gpus: Dict[str, Optional[str]]
+    tegra: Optional[str]
+
+
+class KernelModule(TypedDict, total=False):
+    version: str
+    license: str
+    signer: str
+    complete: bool
+
+
+class Kernel(TypedDict):
+    release: str
+    installed: bool
+    headers: bool
+    initramfs: Optional[str]
+    gcc: Optional[str]
+    modules: Dict[str, KernelModule]
+
+
+class Alternative(TypedDict):
+    value: Optional[str]
+    best: Optional[str]
+    manual: bool
+    whole: bool
+
+
+class KernelReadings(TypedDict):
+    """The running kernel is first, then the one that boots next if that is another."""
+
+    kernels: List[Kernel]
+    failed_builds: Dict[str, List[str]]
+    initramfs_tool: str
+    alternatives: Dict[str, Optional[Alternative]]
+    dkms: List[str]
+    runfile_driver: bool
+
+
+class BootSpace(TypedDict):
+    path: str
+    free: int
+    needed: int

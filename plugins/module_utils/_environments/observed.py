@@ -1,0 +1,29 @@
+"""Private: the shapes of the raw readings of the torch environments."""
+
+from typing import Dict, List, Optional
+
+from .._host.typed import TypedDict
+from .shapes import TorchLabel
+
+
+class EnvironmentReading(TypedDict):
+    path: str
+    ours: bool
+    kind: Optional[str]
+    adopted: bool
+    owner: Optional[str]
+    python: Optional[str]
+    python_home: Optional[str]
+    conda: bool
+    version_py: Optional[str]
+    recorded: Optional[TorchLabel]
+    architectures: Optional[List[str]]
+    instead_of_conda: Optional[str]
+    packages: Dict[str, str]
+    damage: Dict[str, List[str]]
+
+
+class FurtherEnvironments(TypedDict, total=False):
+    environments: Dict[str, Optional[EnvironmentReading]]
+    kept: List[str]
+    wheelhouses: Dict[str, List[str]]
