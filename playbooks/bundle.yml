@@ -2,7 +2,7 @@
 - name: Observe and decide
   ansible.builtin.import_playbook: stages/decide.yml
   vars:
-    __gpu_explain: always
+    __gpu_run: {orchestrated: true, explain: always}
 
 - name: Gather
   hosts: "{{ gpu_hosts | default('all', true) }}"
@@ -26,4 +26,4 @@
 - name: Report
   ansible.builtin.import_playbook: stages/report.yml
   vars:
-    __gpu_prove: never
+    __gpu_run: {orchestrated: true, prove: never}

@@ -5,20 +5,20 @@
   tasks:
     - name: Pick the hosts that gpu_cache names  # noqa: run-once[task]
       ansible.builtin.set_fact:
-        __gpu_caches: >-
+        __cache_hosts: >-
           {{ groups['all'] | map('extract', hostvars) | map(attribute='gpu_cache', default='') | map('string') | map('trim')
              | reject('match', '(?i)(none|null|false|)$') | unique }}
       run_once: true
 
     - name: Refuse a name that is no host  # noqa: run-once[task]
       ansible.builtin.fail:
-        msg: gpu_cache must name a host of the inventory, and is {{ __gpu_caches | difference(groups['all']) | join(', ') or 'not set' }}.
+        msg: gpu_cache must name a host of the inventory, and is {{ __cache_hosts | difference(groups['all']) | join(', ') or 'not set' }}.
       run_once: true
-      when: __gpu_caches | length == 0 or __gpu_caches is not subset(groups['all'])
+      when: __cache_hosts | length == 0 or __cache_hosts is not subset(groups['all'])
 
     - name: Set the cache up
       ansible.builtin.include_role:
         name: gpulab.cuda.gpu_cache
         apply:
           become: true
-      when: inventory_hostname in __gpu_caches
+      when: inventory_hostname in __cache_hosts

@@ -2,8 +2,7 @@
 - name: Observe, and list what would be removed
   ansible.builtin.import_playbook: stages/decide.yml
   vars:
-    __gpu_explain: always
-    __gpu_purging: true
+    __gpu_run: {orchestrated: true, explain: always, purging: true}
 
 - name: Remove it, if that is confirmed
   ansible.builtin.import_playbook: stages/act.yml
@@ -11,4 +10,4 @@
 - name: Report
   ansible.builtin.import_playbook: stages/report.yml
   vars:
-    __gpu_prove: never
+    __gpu_run: {orchestrated: true, prove: never}

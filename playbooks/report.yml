@@ -2,10 +2,9 @@
 - name: Observe and decide
   ansible.builtin.import_playbook: stages/decide.yml
   vars:
-    __gpu_explain: never
-    __gpu_as_found: true
+    __gpu_run: {orchestrated: true, explain: never, as_found: true}
 
 - name: Prove and report
   ansible.builtin.import_playbook: stages/report.yml
   vars:
-    __gpu_prove: never
+    __gpu_run: {orchestrated: true, prove: never}

@@ -14,8 +14,6 @@
        and not ansible_connection | default('ssh') | regex_search('(winrm|psrp)$') }}
   ignore_unreachable: true
   tags: [always]
-  vars:
-    __gpu_orchestrated: true
   tasks:
     - name: Plan each host
       block:

@@ -5,8 +5,6 @@
   become: "{{ not __gpu_observed['windows'] | default(false) }}"
   ignore_unreachable: true
   tags: [always]
-  vars:
-    __gpu_orchestrated: true
   tasks:
     - name: Prove each host
       tags: [gpu_verify]

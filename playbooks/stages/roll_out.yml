@@ -7,8 +7,7 @@
   ignore_unreachable: true
   tags: [always]
   vars:
-    __gpu_orchestrated: true
-    __gpu_only_the_driver: true
+    __gpu_run: {orchestrated: true, only: [nvidia_driver]}
   tasks:
     - name: Change the driver
       ansible.builtin.include_role:
@@ -22,10 +21,10 @@
   ignore_unreachable: true
   tags: [always]
   vars:
-    __gpu_orchestrated: true
+    __gpu_run: {orchestrated: true}
   tasks:
     - name: Change the hosts that still have steps
       ansible.builtin.include_role:
         name: gpulab.cuda.gpu_plan
         tasks_from: act.yml
-      when: not __gpu_failure and gpu_plan_result['plan']['work'] | default({}) | length > 0
+      when: not __gpu_host['failure'] and gpu_plan_result['plan']['work'] | default({}) | length > 0

@@ -18,11 +18,12 @@ class ActionModule(Action):
     OPTIONS = ("folder", "fail_on", "interrupted")
 
     def act(self, arguments: Arguments, variables: Variables) -> Result:
-        first_plan = plain_data(variables.get("__gpu_first_plan"))
+        state = variables["__gpu_host"]
+        first_plan = plain_data(state["first_plan"])
         left = {} if arguments.get("interrupted") else variables
         observed, planned, proof = (left.get(name) or {} for name in LEFT_BY_THE_TASKS)
         plan = plain_data(planned.get("plan"))
-        failure = INTERRUPTED if arguments.get("interrupted") else tell_failure(plain_data(left.get("__gpu_failure")))
+        failure = INTERRUPTED if arguments.get("interrupted") else tell_failure(plain_data(state["failure"]))
         lost = next((str(result["msg"]) for result in (observed, proof) if result.get("unreachable")), None)
         was_seen = bool(observed) and not (observed.get("unreachable") or observed.get("failed"))
         facts = facts_of(request_of(variables).get("host"), variables) if was_seen or first_plan else None

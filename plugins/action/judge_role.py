@@ -12,7 +12,7 @@ from ..plugin_utils._report.text import printable
 class ActionModule(Action):
     def act(self, arguments: Arguments, variables: Variables) -> Result:
         plan = plain_data(variables["gpu_plan_result"].get("plan") or {})
-        told = [plan.get("rolled_back"), tell_failure(plain_data(variables["__gpu_failure"]))]
+        told = [plan.get("rolled_back"), tell_failure(plain_data(variables["__gpu_host"]["failure"]))]
         if variables["__gpu_observed"].get("unreachable"):
             told.append(plain_data(variables["__gpu_observed"]["msg"]))
         if plan.get("unfinished") and not any(told):

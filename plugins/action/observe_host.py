@@ -17,6 +17,7 @@ from ..plugin_utils._catalog.tables import SHIPPED
 from ..plugin_utils._model.errors import InputError
 from ..plugin_utils._parts.common.stack_options import read_seconds
 from ..plugin_utils._parts.driver.missing_cards import KnownCards, read_removed_cards
+from ..plugin_utils._parts.table import ROLES
 from ..plugin_utils._report.files import DEFAULT_FOLDER
 from ..plugin_utils._solver.library_options import structured
 
@@ -36,7 +37,12 @@ class ActionModule(Action):
         earlier = variables["__gpu_observed"] if arguments.get("again") else {}
         request = plain_data(earlier.get("request")) or public(read_request(read))
         group = str(read("gpu_uniform_group") or "").strip()
-        wishes = {"request": request, "uniform_group": group, "windows": is_windows(self)}
+        wishes = {
+            "request": request,
+            "uniform_group": group,
+            "windows": is_windows(self),
+            "roles": [*ROLES, "cuda_purge"],
+        }
         if request["host"]:
             return wishes
         # The report needs the wishes also of a host that fails here.
@@ -65,7 +71,7 @@ class ActionModule(Action):
         deadline = time.monotonic() + seconds
         while True:
             result = observe(self, options, variables, earlier_cards, removed_cards)
-            if result.get("failed") or variables.get("__gpu_failure"):
+            if result.get("failed") or variables["__gpu_host"]["failure"]:
                 return result
             if not has_orphaned_step(result["ansible_facts"]["gpu"]):
                 return result

@@ -13,17 +13,18 @@ class ActionModule(CudaMatrix):
     def act(self, arguments: Arguments, variables: Variables) -> Result:
         if variables["__gpu_observed"].get("unreachable"):
             return {}
-        usual = "changes" if "__gpu_alone" in variables else "always"
+        run, host = self.reader(variables)("__gpu_run") or {}, variables["__gpu_host"]
+        usual = "changes" if "alone" in run else "always"
         state = {
             "uniform": uniform_of(variables),
-            "done": plain_data(variables["__gpu_done"]),
-            "held": plain_data(variables["__gpu_held"]),
-            "scheduler_jobs": plain_data(variables["__gpu_drained"].get("jobs")),
-            "explain": "never" if arguments.get("again") else self.reader(variables)("__gpu_explain") or usual,
+            "done": plain_data(host["done"]),
+            "held": plain_data(host["held"]),
+            "scheduler_jobs": plain_data(host["scheduler_jobs"]),
+            "explain": "never" if arguments.get("again") else run.get("explain") or usual,
         }
         request = request_of(variables)
         result = super().act({**request, **state}, variables)
-        if "__gpu_alone" in variables and result["plan"]["work"].get("nvidia_driver", {}).get("rollout"):
+        if "alone" in run and result["plan"]["work"].get("nvidia_driver", {}).get("rollout"):
             self._require_lockstep(variables)
         if not (will_report(variables) or result["plan"]["work"] or request["purge"]):
             missing = tell_missing(facts_of(request["host"], variables))

@@ -12,17 +12,18 @@ class ActionModule(CudaVerify):
 
     def act(self, arguments: Arguments, variables: Variables) -> Result:
         plan, read = variables.get("gpu_plan_result", {}).get("plan") or {}, self.reader(variables)
-        if plan and read("__gpu_prove") == "if_changed" and not self._task.check_mode:
+        prove = (read("__gpu_run") or {}).get("prove")
+        if plan and prove == "if_changed" and not self._task.check_mode:
             noted = note_cards(self, plain_data(plan), variables)
             if noted.get("failed"):
                 return noted
-        if variables.get("__gpu_failure") or not plan.get("provable"):
+        if variables["__gpu_host"]["failure"] or not plan.get("provable"):
             return {}
         request, plan = request_of(variables), plain_data(plan)
         given = {
             "level": read("gpu_verify_level"),
             "user": read("gpu_verify_user"),
-            "run": read("__gpu_prove"),
+            "run": prove,
             "facts": facts_of(request["host"], variables),
             "plan": as_found(plan, complete(request, variables)) if request["as_found"] else plan,
             **{name: request[name] for name in ("assume_cards", "catalog")},

@@ -160,7 +160,7 @@ class CallbackModule(default.CallbackModule):  # type: ignore[misc]
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         task, _values = self._end(result)
-        if not self._shows_all and task.vars.get("__gpu_told_by_table"):
+        if not self._shows_all and task.vars.get("__report_told_by_table"):
             return
         if ignore_errors or not self._tell_in_a_line(result, "failed"):
             super().v2_runner_on_failed(result, ignore_errors)

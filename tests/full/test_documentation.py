@@ -18,7 +18,7 @@ FOR_WINDOWS_ONLY = {path.stem for path in CHECKOUT.glob("plugins/modules/*.ps1")
 # These examples take their work from a plan, which has it only with these wishes.
 WISHES = {
     "container_engines": {"container_toolkit_version": "auto"},
-    "stack_removal": {"__gpu_purging": True, "cuda_purge_confirm": True},
+    "stack_removal": {"__gpu_run": {"purging": True}, "cuda_purge_confirm": True},
     "toolkit_runfile": {"cuda_toolkit_source": "runfile"},
 }
 

@@ -45,7 +45,7 @@ def note_cards(action: Action, plan: Facts, variables: Variables) -> Result:
     if not observed_cards(facts):
         return {}
     noted, known = facts["managed"]["noted_cards"], facts["managed"]["cards_to_note"]
-    is_left_alone = not variables["__gpu_first_plan"] and (plan["steps"] or not plan["feasible"])
+    is_left_alone = not variables["__gpu_host"]["first_plan"] and (plan["steps"] or not plan["feasible"])
     if known == (noted or known_cards(())) or (is_left_alone and not noted and not tell_missing(facts)):
         return {}
     module, options = "gpulab.cuda.known_cards", dict[str, object](known=known)

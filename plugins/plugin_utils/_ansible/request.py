@@ -68,7 +68,7 @@ def uniform_of(variables: Variables) -> Any:
 
 def will_report(variables: Variables) -> bool:
     """A conflict or a failed check is then a status, and fails no task."""
-    return "__gpu_orchestrated" in variables or "__gpu_reporting" in variables
+    return any(key in variables.get("__gpu_run", ()) for key in ("orchestrated", "reporting"))
 
 
 def site_catalog(variables: Variables) -> Any:

@@ -39,20 +39,22 @@ STACK_OPTIONS = (
 
 
 def _selected_roles(read: Reader) -> list[str]:
-    if not read("__gpu_orchestrated"):
-        return list(read("__gpu_alone") or ROLES)
+    run = read("__gpu_run") or {}
+    if not run.get("orchestrated"):
+        return list(run.get("alone") or ROLES)
     chosen, skipped = read("ansible_run_tags"), read("ansible_skip_tags")
     return [role for role in ROLES if ("all" in chosen or role in chosen) and role not in skipped]
 
 
 def read_request(read: Reader) -> Arguments:
     described = read("gpu_host_description") or ""
-    purge = ("parts", "versions", "confirm") if read("__gpu_purging") else ()
+    run = read("__gpu_run") or {}
+    purge = ("parts", "versions", "confirm") if run.get("purging") else ()
     return {
         **{name: read(variable) for name, variable in ARGUMENTS.items()},
         "host": described,
         "installable_only": not described,
-        "as_found": bool(read("__gpu_as_found")),
+        "as_found": bool(run.get("as_found")),
         "roles": _selected_roles(read),
         "options": {name: read(name) for name in OPTIONS},
         "stack_options": {name: read(name) for name in STACK_OPTIONS},

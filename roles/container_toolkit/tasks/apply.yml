@@ -3,6 +3,6 @@
   ansible.builtin.include_tasks:
     file: "{{ __container_toolkit_work['tasks'] | default('linux') }}.yml"
     apply:
-      environment: "{{ __gpu_environment }}"
+      environment: "{{ __gpu_host['environment'] }}"
   vars:
     __container_toolkit_work: "{{ gpu_plan_result['plan']['work']['container_toolkit'] | default({}) }}"

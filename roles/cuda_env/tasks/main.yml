@@ -4,4 +4,4 @@
     name: gpulab.cuda.gpu_plan
     tasks_from: alone.yml
   vars:
-    __gpu_alone: [cuda_env]
+    __gpu_run: {alone: [cuda_env]}

@@ -9,5 +9,5 @@
     name: gpulab.cuda.windows_installer
     tasks_from: variables.yml
   vars:
-    __gpu_variables: "{{ gpu_plan_result['plan']['work']['cuda_env'] }}"
+    __windows_installer_variables: "{{ gpu_plan_result['plan']['work']['cuda_env'] }}"
   when: "'cuda_env' in gpu_plan_result['plan']['work']"

@@ -3,6 +3,6 @@
   ansible.builtin.include_tasks:
     file: "{{ __cuda_purge_work['tasks'] | default('linux') }}.yml"
     apply:
-      environment: "{{ __gpu_environment }}"
+      environment: "{{ __gpu_host['environment'] }}"
   vars:
     __cuda_purge_work: "{{ gpu_plan_result['plan']['work']['cuda_purge'] | default({}) }}"

@@ -10,7 +10,7 @@
     name: gpulab.cuda.windows_installer
     tasks_from: variables.yml
   vars:
-    __gpu_variables: "{{ __cuda_purge_work['variables'] }}"
+    __windows_installer_variables: "{{ __cuda_purge_work['variables'] }}"
   when: __cuda_purge_work['variables'] is mapping
 
 - name: Uninstall, which takes some minutes
@@ -18,7 +18,7 @@
     name: gpulab.cuda.windows_installer
     tasks_from: uninstall.yml
   vars:
-    __gpu_uninstallers: "{{ __cuda_purge_work['uninstallers'] }}"
+    __windows_installer_uninstallers: "{{ __cuda_purge_work['uninstallers'] }}"
 
 - name: Remove what the roles installed in the torch environment
   gpulab.cuda.win_torch_removal:

@@ -4,4 +4,4 @@
     name: gpulab.cuda.gpu_plan
     tasks_from: alone.yml
   vars:
-    __gpu_alone: [cuda_toolkit]
+    __gpu_run: {alone: [cuda_toolkit]}

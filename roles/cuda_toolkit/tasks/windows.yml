@@ -4,8 +4,8 @@
     name: gpulab.cuda.windows_installer
   loop: "{{ __cuda_toolkit_work['build_tools'] | default([]) }}"
   loop_control:
-    loop_var: __gpu_file
-    label: "{{ __gpu_file['name'] }}"
+    loop_var: __windows_installer_file
+    label: "{{ __windows_installer_file['name'] }}"
 
 - name: Install each toolkit, which takes some minutes
   ansible.builtin.include_tasks: windows_toolkit.yml

@@ -1,8 +1,8 @@
 ---
 - name: Install one toolkit
   vars:
-    __gpu_file: "{{ __cuda_toolkit_one['installer'] }}"
-    __gpu_uninstallers: "{{ __cuda_toolkit_one['uninstall'] }}"
+    __windows_installer_file: "{{ __cuda_toolkit_one['installer'] }}"
+    __windows_installer_uninstallers: "{{ __cuda_toolkit_one['uninstall'] }}"
   block:
     - name: Download and check the installer
       ansible.builtin.include_role:
@@ -13,14 +13,14 @@
       ansible.builtin.include_role:
         name: gpulab.cuda.windows_installer
         tasks_from: uninstall.yml
-      when: __gpu_uninstallers | length > 0
+      when: __windows_installer_uninstallers | length > 0
 
     - name: Note that the toolkit is unfinished
       ansible.builtin.include_role:
         name: gpulab.cuda.windows_installer
         tasks_from: note.yml
       vars:
-        __gpu_note: "{{ __cuda_toolkit_one['begun'] }}"
+        __windows_installer_note: "{{ __cuda_toolkit_one['begun'] }}"
 
     - name: Run the installer
       ansible.builtin.include_role:
@@ -32,9 +32,9 @@
         name: gpulab.cuda.windows_installer
         tasks_from: note.yml
       vars:
-        __gpu_note: "{{ __cuda_toolkit_one['ended'] }}"
+        __windows_installer_note: "{{ __cuda_toolkit_one['ended'] }}"
 
     - name: Remove the installer
       ansible.windows.win_file:
-        path: "{{ __gpu_file['path'] }}"
+        path: "{{ __windows_installer_file['path'] }}"
         state: absent

@@ -3,7 +3,7 @@
   ansible.builtin.include_tasks:
     file: "{{ __cudnn_work['tasks'] | default('merge') }}.yml"
     apply:
-      environment: "{{ __gpu_environment }}"
+      environment: "{{ __gpu_host['environment'] }}"
   vars:
     __cudnn_all: "{{ gpu_plan_result['plan']['work']['cudnn'] | default({}) }}"
   loop: "{{ [__cudnn_all] + __cudnn_all['others'] | default([]) }}"

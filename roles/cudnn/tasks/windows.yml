@@ -5,8 +5,8 @@
     tasks_from: download.yml
   loop: "{{ [__cudnn_work['archive'], __cudnn_work['zlib']] | select | list }}"
   loop_control:
-    loop_var: __gpu_file
-    label: "{{ __gpu_file['name'] }}"
+    loop_var: __windows_installer_file
+    label: "{{ __windows_installer_file['name'] }}"
 
 - name: Merge what was downloaded
   block:

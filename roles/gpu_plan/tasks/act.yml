@@ -7,17 +7,17 @@
     - name: Claim the host for this run
       gpulab.cuda.host_claim:
         claim: "{{ gpu_plan_result['plan']['claim'] }}"
-      register: __gpu_claimed
+      register: __plan_claimed
       when: "'claim' in gpu_plan_result['plan']"
 
     - name: Stop without the claim
       ansible.builtin.fail:
-        msg: The connection dropped, and nothing was changed. Run again. {{ __gpu_claimed['msg'] }}
-      when: __gpu_claimed is unreachable
+        msg: The connection dropped, and nothing was changed. Run again. {{ __plan_claimed['msg'] }}
+      when: __plan_claimed is unreachable
 
     - name: Take the steps
       ansible.builtin.include_tasks: roles.yml
-      when: __gpu_claimed is skipped or __gpu_claimed['granted'] | default(false)
+      when: __plan_claimed is skipped or __plan_claimed['granted'] | default(false)
   rescue:
     - name: Note the failure
       ansible.builtin.import_tasks: note_failure.yml
@@ -26,11 +26,11 @@
   ansible.builtin.import_tasks: plan_again.yml
 
 - name: Give the host up
-  when: __gpu_claimed['granted'] | default(false)
+  when: __plan_claimed['granted'] | default(false)
   block:
     - name: Let other runs have the host
       gpulab.cuda.host_claim:
-        claim: "{{ __gpu_first_plan['claim'] }}"
+        claim: "{{ __gpu_host['first_plan']['claim'] }}"
         held: false
   rescue:
     - name: Note the failure

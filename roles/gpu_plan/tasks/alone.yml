@@ -11,7 +11,7 @@
   ansible.builtin.include_tasks: batch.yml
   loop: "{{ ansible_play_batch | select('in', groups['gpulab_driver_changes'] | default([])) | list | gpulab.cuda.in_batches(gpu_serial | default('')) }}"
   loop_control:
-    loop_var: __gpu_batch
+    loop_var: __plan_batch
   when: inventory_hostname in groups['gpulab_driver_changes'] | default([])
 
 - name: Fail for a change that did not end well

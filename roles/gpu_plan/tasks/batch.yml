@@ -1,4 +1,4 @@
 ---
 - name: Change the driver of this batch's hosts
   ansible.builtin.include_tasks: roll_out.yml
-  when: inventory_hostname in __gpu_batch
+  when: inventory_hostname in __plan_batch

@@ -4,9 +4,9 @@
 
 - name: Prepare the downloads
   gpulab.cuda.download_route:
-  register: __gpu_route
+  register: __plan_route
 
 # A host that was lost just now must not go on without its bundle or proxy.
 - name: Note where the downloads come from
   ansible.builtin.set_fact:
-    __gpu_environment: "{{ __gpu_route['environment'] }}"
+    __gpu_host: "{{ __gpu_host | combine({'environment': __plan_route['environment']}) }}"

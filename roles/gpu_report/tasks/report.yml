@@ -28,5 +28,5 @@
   ansible.builtin.fail:
     msg: "The status is {{ gpu_report_result['status'] }}. The lines under the table say why."
   vars:
-    __gpu_told_by_table: true
+    __report_told_by_table: true
   when: gpu_report_result['fails']

@@ -3,8 +3,7 @@
   ansible.builtin.include_role:
     name: gpulab.cuda.gpu_plan
   vars:
-    __gpu_explain: never
-    __gpu_as_found: true
+    __gpu_run: {explain: never, as_found: true}
 
 - name: Prove
   ansible.builtin.import_tasks: prove.yml

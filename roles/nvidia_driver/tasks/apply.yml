@@ -3,6 +3,6 @@
   ansible.builtin.include_tasks:
     file: "{{ __nvidia_driver_work['tasks'] | default('linux') }}.yml"
     apply:
-      environment: "{{ __gpu_environment }}"
+      environment: "{{ __gpu_host['environment'] }}"
   vars:
     __nvidia_driver_work: "{{ gpu_plan_result['plan']['work']['nvidia_driver'] | default({}) }}"

@@ -8,5 +8,5 @@
       ansible.builtin.include_tasks: after_change.yml
       when:
         - gpu_after_change_tasks is truthy
-        - __gpu_done | intersect(['note drain', 'note resume']) | length > 0
-        - "'prove for resume' not in __gpu_done or 'note resume' in __gpu_done"
+        - __gpu_host['done'] | intersect(['note drain', 'note resume']) | length > 0
+        - "'prove for resume' not in __gpu_host['done'] or 'note resume' in __gpu_host['done']"

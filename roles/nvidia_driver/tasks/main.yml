@@ -4,4 +4,4 @@
     name: gpulab.cuda.gpu_plan
     tasks_from: alone.yml
   vars:
-    __gpu_alone: [nvidia_driver]
+    __gpu_run: {alone: [nvidia_driver]}

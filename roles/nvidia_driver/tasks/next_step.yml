@@ -3,7 +3,7 @@
   ansible.builtin.set_fact:
     __nvidia_driver_step: "{{ __nvidia_driver_work }}"
     __nvidia_driver_answer: {}
-    __gpu_done: "{{ __gpu_done + [__nvidia_driver_work['key']] }}"
+    __gpu_host: "{{ __gpu_host | combine({'done': __gpu_host['done'] + [__nvidia_driver_work['key']]}) }}"
 
 - name: Take the step
   ansible.builtin.include_tasks: steps/{{ __nvidia_driver_step['next'] }}.yml

@@ -9,8 +9,8 @@
     tasks_from: download.yml
   loop: "{{ [__nvidia_driver_change['installer'], __nvidia_driver_change['way_back']] | select | list }}"
   loop_control:
-    loop_var: __gpu_file
-    label: "{{ __gpu_file['name'] }}"
+    loop_var: __windows_installer_file
+    label: "{{ __windows_installer_file['name'] }}"
 
 - name: Run the site's tasks before the change
   ansible.builtin.include_tasks: "{{ gpu_before_change_tasks }}"
@@ -23,7 +23,7 @@
         name: gpulab.cuda.windows_installer
         tasks_from: run.yml
       vars:
-        __gpu_file: "{{ __nvidia_driver_change['installer'] }}"
+        __windows_installer_file: "{{ __nvidia_driver_change['installer'] }}"
 
     - name: Reboot if the installer asks for it
       ansible.builtin.include_role:
@@ -54,14 +54,14 @@
         name: gpulab.cuda.windows_installer
         tasks_from: run.yml
       vars:
-        __gpu_file: "{{ __nvidia_driver_change['way_back'] }}"
+        __windows_installer_file: "{{ __nvidia_driver_change['way_back'] }}"
 
     - name: Note that the change was undone
       ansible.builtin.include_role:
         name: gpulab.cuda.windows_installer
         tasks_from: note.yml
       vars:
-        __gpu_note: >-
+        __windows_installer_note: >-
           {{ __nvidia_driver_change['undone']
              | combine({'text': __nvidia_driver_change['undone']['text'] ~ __nvidia_driver_cause}) }}
 

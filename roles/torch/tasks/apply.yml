@@ -3,7 +3,7 @@
   ansible.builtin.include_tasks:
     file: "{{ __torch_work['tasks'] | default('environment') }}.yml"
     apply:
-      environment: "{{ __gpu_environment }}"
+      environment: "{{ __gpu_host['environment'] }}"
   vars:
     __torch_all: "{{ gpu_plan_result['plan']['work']['torch'] | default({}) }}"
   loop: "{{ [__torch_all] + __torch_all['others'] | default([]) }}"

@@ -4,8 +4,8 @@
     name: gpulab.cuda.windows_installer
   loop: "{{ __torch_work['installers'] | default([]) }}"
   loop_control:
-    loop_var: __gpu_file
-    label: "{{ __gpu_file['name'] }}"
+    loop_var: __windows_installer_file
+    label: "{{ __windows_installer_file['name'] }}"
 
 - name: Install torch, which takes some minutes
   gpulab.cuda.win_torch_environment:

@@ -1,7 +1,7 @@
 ---
 - name: Keep a note in the registry
   ansible.windows.win_regedit:
-    path: "{{ __gpu_note['key'] }}"
-    name: "{{ __gpu_note['name'] }}"
-    data: "{{ __gpu_note['text'] }}"
+    path: "{{ __windows_installer_note['key'] }}"
+    name: "{{ __windows_installer_note['name'] }}"
+    data: "{{ __windows_installer_note['text'] }}"
     type: string

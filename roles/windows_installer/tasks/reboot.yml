@@ -13,7 +13,7 @@
     - name: Remember that this driver has had its reboot
       ansible.builtin.import_tasks: note.yml
       vars:
-        __gpu_note: "{{ __windows_installer_reboots[0] }}"
+        __windows_installer_note: "{{ __windows_installer_reboots[0] }}"
 
     - name: Reboot after the installers
       ansible.windows.win_reboot:

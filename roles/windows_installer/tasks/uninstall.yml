@@ -5,4 +5,4 @@
     state: absent
     arguments: -silent -n
     expected_return_code: [0, 1, 3010]
-  loop: "{{ __gpu_uninstallers }}"
+  loop: "{{ __windows_installer_uninstallers }}"

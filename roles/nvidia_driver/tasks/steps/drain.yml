@@ -11,4 +11,4 @@
 
 - name: Keep the scheduler's jobs for the plan
   ansible.builtin.set_fact:
-    __gpu_drained: "{{ __nvidia_driver_answer }}"
+    __gpu_host: "{{ __gpu_host | combine({'scheduler_jobs': __nvidia_driver_answer['jobs'] | default([])}) }}"
