@@ -57,8 +57,8 @@ installed:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host.machine import Machine
-from ..module_utils._packages.transaction import apply_transaction
 from ..module_utils._tasks.exclusive import run_exclusively
+from ..module_utils._tasks.transaction import apply_transaction
 
 
 def main() -> None:

@@ -44,25 +44,42 @@ rolled_back:
   type: str
 """
 
+from typing import Callable, Dict
+
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._driver.change import finish, install, note, reload, replace, roll_back
+from ..module_utils._driver.change import finish, replace, roll_back
+from ..module_utils._driver.install import install
+from ..module_utils._driver.reload import reload
+from ..module_utils._host.errors import Result
 from ..module_utils._host.machine import Machine
+from ..module_utils._host.state import update_state
 from ..module_utils._tasks.exclusive import run_exclusively
-
-PHASES = {phase.__name__: phase for phase in (install, replace, reload, roll_back, finish, note)}
+from ..module_utils._tasks.prefetch import prefetching
 
 
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
-            "phase": {"type": "str", "required": True, "choices": list(PHASES)},
+            "phase": {
+                "type": "str",
+                "required": True,
+                "choices": ["install", "replace", "reload", "roll_back", "finish", "note"],
+            },
             "driver": {"type": "dict", "default": {}},
             "cause": {"type": "str"},
         }
     )
-    options = {**module.params["driver"], "cause": module.params["cause"]}
-    run_exclusively(module, lambda: PHASES[module.params["phase"]](Machine(), options))
+    machine, options = Machine(), module.params["driver"]
+    phases: Dict[str, Callable[[], Result]] = {
+        "install": lambda: install(machine, options, prefetching(options["transaction"].get("meanwhile"))),
+        "replace": lambda: replace(machine, options),
+        "reload": lambda: reload(machine, options),
+        "roll_back": lambda: roll_back(machine, options, module.params["cause"]),
+        "finish": lambda: finish(machine, options),
+        "note": lambda: {"changed": update_state(machine, options["entries"])},
+    }
+    run_exclusively(module, phases[module.params["phase"]])
 
 
 if __name__ == "__main__":

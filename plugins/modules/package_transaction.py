@@ -32,24 +32,23 @@ installed:
   elements: str
 """
 
-import contextlib
-from typing import Any, Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host.machine import Machine
-from ..module_utils._packages.transaction import apply_transaction
+from ..module_utils._packages.shapes import TransactionResult
 from ..module_utils._tasks.exclusive import run_exclusively
-from ..module_utils._tasks.prefetch import Meanwhile
+from ..module_utils._tasks.prefetch import prefetching
+from ..module_utils._tasks.transaction import apply_transaction
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec={"transaction": {"type": "dict", "required": True}})
     options = module.params["transaction"]
 
-    def work() -> Dict[str, Any]:
-        with contextlib.closing(Meanwhile(options.get("meanwhile"))) as meanwhile:
-            return apply_transaction(Machine(), options, meanwhile.begin)
+    def work() -> TransactionResult:
+        with prefetching(options.get("meanwhile")) as when_fetched:
+            return apply_transaction(Machine(), options, when_fetched)
 
     run_exclusively(module, work)
 

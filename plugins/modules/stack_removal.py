@@ -31,20 +31,19 @@ kept:
   elements: str
 """
 
-from typing import Any, Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._environments.folders import tell_kept
 from ..module_utils._host.machine import Machine
 from ..module_utils._tasks.exclusive import run_exclusively
-from ..module_utils._tasks.purge import purge
+from ..module_utils._tasks.purge import PurgeResult, purge
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec={"removal": {"type": "dict", "required": True}})
 
-    def work() -> Dict[str, Any]:
+    def work() -> PurgeResult:
         result = purge(Machine(), module.params["removal"])
         for folder in result["kept"]:
             module.warn(tell_kept(folder))

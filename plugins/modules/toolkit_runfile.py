@@ -28,9 +28,9 @@ RETURN = r"""
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._driver.runfile import install_toolkit
 from ..module_utils._host.machine import Machine
 from ..module_utils._tasks.exclusive import run_exclusively
+from ..module_utils._toolkit.runfile import install_toolkit
 
 
 def main() -> None:

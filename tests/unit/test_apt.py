@@ -8,7 +8,7 @@ from ansible_collections.gpulab.cuda.plugins.module_utils._packages.apt_sources 
     enabled_components,
 )
 from ansible_collections.gpulab.cuda.plugins.module_utils._packages.guard import unplanned
-from ansible_collections.gpulab.cuda.plugins.module_utils._packages.transaction import apply_transaction
+from ansible_collections.gpulab.cuda.plugins.module_utils._tasks.transaction import apply_transaction
 
 COMPONENTS = ("contrib", "non-free", "non-free-firmware")
 

@@ -5,7 +5,7 @@ from ansible_collections.gpulab.cuda.plugins.module_utils._packages.apt import A
 from ansible_collections.gpulab.cuda.plugins.module_utils._packages.dnf import Dnf
 from ansible_collections.gpulab.cuda.plugins.module_utils._packages.guard import unplanned_kernels
 from ansible_collections.gpulab.cuda.plugins.module_utils._packages.manager import Change
-from ansible_collections.gpulab.cuda.plugins.module_utils._packages.transaction import apply_transaction
+from ansible_collections.gpulab.cuda.plugins.module_utils._tasks.transaction import apply_transaction
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.fresh_host import bare_plan
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._report.record import Run, host_record

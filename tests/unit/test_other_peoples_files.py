@@ -30,7 +30,14 @@ from ansible_collections.gpulab.cuda.plugins.module_utils._tasks.purge import pu
 
 SITE = "lib/python3.11/site-packages"
 LISTS = ("packages", "cudnn", "runfile_toolkits", "toolkit_roots", "commands", "last_commands", "trees", "paths")
-NOTHING = {"docker": False, "runfile_driver": False, "lines": {}, "environments": [], "lock_wait": 1}
+NOTHING = {
+    "placeholder": None,
+    "docker": False,
+    "runfile_driver": False,
+    "lines": {},
+    "environments": [],
+    "lock_wait": 1,
+}
 USER = pwd.getpwnam("daemon")
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to act as another user")
 

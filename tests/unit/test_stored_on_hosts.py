@@ -51,7 +51,7 @@ def test_a_state_that_cannot_be_read_is_never_written_over(host):
     for content in [*unusable(whole), json.dumps({**json.loads(whole), "change": None}).encode()]:
         put(host, STATE, content)
         with pytest.raises(HostError, match=STATE):
-            update_state(host.machine, reboot=None)
+            update_state(host.machine, {"reboot": None})
         assert host.path(STATE).read_bytes() == content
 
 

@@ -13,7 +13,6 @@ import sys
 import pytest
 
 from ansible_collections.gpulab.cuda.plugins.module_utils._cudnn.merge import merge_cudnn
-from ansible_collections.gpulab.cuda.plugins.module_utils._driver.runfile import install_toolkit, uninstall_toolkit
 from ansible_collections.gpulab.cuda.plugins.module_utils._environments.installers import FromWheelhouse
 from ansible_collections.gpulab.cuda.plugins.module_utils._environments.toolchain import build_environment
 from ansible_collections.gpulab.cuda.plugins.module_utils._host import paths as _paths
@@ -21,6 +20,7 @@ from ansible_collections.gpulab.cuda.plugins.module_utils._host import trust as 
 from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import HostError
 from ansible_collections.gpulab.cuda.plugins.module_utils._host.machine import Machine
 from ansible_collections.gpulab.cuda.plugins.module_utils._host.process import run_program
+from ansible_collections.gpulab.cuda.plugins.module_utils._toolkit.runfile import install_toolkit, uninstall_toolkit
 from ansible_collections.gpulab.cuda.plugins.modules.publish_report import _publish
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.action import prefer_the_systems_python
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.common.exposures import trusted_search_path

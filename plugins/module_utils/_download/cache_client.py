@@ -7,9 +7,8 @@ import re
 import urllib.parse
 from typing import Any, Mapping, Optional
 
-from .._environments.python_tools import CERTIFICATES
 from .._host.machine import Machine
-from .route import TRUST
+from .route import CERTIFICATES, TRUST
 
 # The cache answers for this name itself: see _squid_files.py.
 PROBE = "http://cache.gpulab.invalid/"

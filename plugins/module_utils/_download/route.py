@@ -8,7 +8,7 @@ import hashlib
 import json
 import os
 import urllib.request
-from typing import Any, Dict, List, Optional
+from typing import Dict, List, Optional
 
 from .._host import paths as _paths
 from .logins import Login
@@ -17,6 +17,7 @@ CACHE, BUNDLE, GATHERING = "GPULAB_CACHE", "GPULAB_BUNDLE", "GPULAB_GATHERING"
 OWN_PROXY, LOGINS = "GPULAB_OWN_PROXY", "GPULAB_LOGINS"
 PROXY_VARIABLES = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
 TRUST = _paths.CACHE + "/trusted-with-cache.pem"
+CERTIFICATES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem")
 TRUST_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CURL_CA_BUNDLE", "MAMBA_SSL_VERIFY")
 
 _logins: Dict[str, List[Login]] = {"sites": [], "proxy": []}
@@ -72,7 +73,7 @@ def gathered(name: str) -> Optional[str]:
     return _inside(GATHERING, name)
 
 
-def short_key(value: Any) -> str:
+def short_key(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
 
 

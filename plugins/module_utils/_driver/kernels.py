@@ -2,12 +2,13 @@
 
 import os
 import re
-from typing import Any, Dict, List, Optional, Sequence
+from typing import Any, Dict, List, Optional
 
 from .._host import paths as _paths
 from .._host.machine import Machine
-from .._host.system import package_manager
 from .._host.version_order import kernel_order
+from .._packages.build_logs import decisive_lines
+from .._packages.families import package_manager
 
 # Debian renames the module after its branch.
 CORE_MODULE = re.compile(r"(nvidia(?:-current|-tesla(?:-\d+)?|-legacy-\d+xx)?(?:-open)?)\.ko(?:\.\w+)?")
@@ -33,18 +34,6 @@ def _modules(machine: Machine, release: str) -> Dict[str, Dict[str, Any]]:
             complete = any("-uvm.ko" in other for other in family) and all(map(machine.watch, family))
             modules[core.group(1)] = {**fields, "complete": complete}
     return modules
-
-
-def decisive_lines(log: str) -> List[str]:
-    lines = log.splitlines()
-    return [
-        line[:300] for line in [line for line in lines if re.search(r"error\b|\*\*\*", line, re.I)][:6] or lines[-6:]
-    ]
-
-
-def tell_build_logs(machine: Machine, paths: Sequence[str]) -> str:
-    lines = [line for path in paths[:1] for line in decisive_lines(machine.read(path) or "")]
-    return "\nThe module's build log says:\n" + "\n".join(lines) if lines else ""
 
 
 def _compiler(machine: Machine, release: str) -> Optional[str]:

@@ -1,8 +1,12 @@
 """Private: unloads NVIDIA's kernel modules and loads those that are on disk, in place of a reboot."""
 
-from typing import Any, Dict
+from typing import Optional
 
+from .._host.errors import Result
 from .._host.machine import Machine
+from .._host.state import update_state
+from .._host.state_shapes import StateEntries
+from .shapes import ReloadOptions
 
 # Each before those that it depends on.
 MODULES = ("gdrdrv", "nvidia_fs", "nvidia_peermem", "nvidia_drm", "nvidia_modeset", "nvidia_uvm", "nvidia")
@@ -16,8 +20,12 @@ DAEMONS = (
 )
 
 
-def reload_modules(machine: Machine) -> Dict[str, Any]:
-    """`trouble` says why that did not work. Whatever was loaded or running is then put back."""
+class ReloadResult(Result):
+    trouble: Optional[str]
+
+
+def _reload_modules(machine: Machine) -> Optional[str]:
+    """Returns why that did not work. Whatever was loaded or running is then put back."""
 
     def run(*command: str) -> str:
         outcome = machine.run(command, 120)
@@ -35,4 +43,13 @@ def reload_modules(machine: Machine) -> Dict[str, Any]:
         trouble = trouble or (failure if name in ("nvidia", "nvidia_uvm") else "")
     for name in reversed(enabled):
         run("systemctl", "start", name)
-    return {"changed": True, "trouble": trouble or None}
+    return trouble or None
+
+
+def reload(machine: Machine, options: ReloadOptions) -> ReloadResult:
+    """The note keeps a reload that did not help from being tried over and over."""
+    trouble, attempt = _reload_modules(machine), options.get("reload_note")
+    if attempt:
+        entries: StateEntries = {"reload": {**attempt, "trouble": trouble}}
+        update_state(machine, entries if trouble else {**entries, "new_options": None})
+    return {"changed": True, "trouble": trouble}

@@ -3,29 +3,31 @@
 import contextlib
 import os
 import shutil
-from typing import Any, Dict, Iterator, Mapping, Sequence
+from typing import Dict, Iterator, Optional, Sequence
 
+from .._download.runfiles import fetch_runfile
 from .._host import paths as _paths
 from .._host.errors import HostError
 from .._host.machine import Machine
+from .._host.state_shapes import SavedPackage, SavedRunfile, Snapshot
 from .._packages.manager import Change, Manager
 from .._packages.names import driver_release
 from .._packages.settings_files import restore_settings
+from .._packages.transaction import Transaction
 from .kernels import module_files
-from .runfile import DRIVER_UNINSTALLER, fetch_runfile, install_driver, uninstall_driver
+from .runfile import DRIVER_UNINSTALLER, install_driver, uninstall_driver
+from .shapes import OldDriver
 
 MODULES = _paths.WAY_BACK + "/modules.tar"
 NO_BUILDS = "/etc/dkms/no-autoinstall"
-
-WayBack = Dict[str, Any]
 
 
 def discard() -> None:
     shutil.rmtree(_paths.WAY_BACK, ignore_errors=True)
 
 
-def _save_packages(manager: Manager, changes: Sequence[Change], needed: bool) -> Dict[str, Dict[str, str]]:
-    saved = {}
+def _save_packages(manager: Manager, changes: Sequence[Change], needed: bool) -> Dict[str, SavedPackage]:
+    saved: Dict[str, SavedPackage] = {}
     for name, old, _new in changes:
         if old and driver_release(name, old):
             folder = f"{_paths.WAY_BACK}/{name}"
@@ -44,13 +46,13 @@ def _save_packages(manager: Manager, changes: Sequence[Change], needed: bool) ->
     return saved
 
 
-def save(manager: Manager, changes: Sequence[Change], old: Mapping[str, Any]) -> WayBack:
+def save(transaction: Transaction, changes: Sequence[Change], old: OldDriver) -> Snapshot:
     """A driver that does not work is saved as far as it can be."""
-    machine = manager.machine
+    manager, machine = transaction.manager, transaction.manager.machine
     discard()
     os.makedirs(_paths.WAY_BACK)
     packages = _save_packages(manager, changes, old["works"])
-    runfile = None
+    runfile: Optional[SavedRunfile] = None
     if old["runfile"]:
         try:
             runfile = {**old["runfile"], "path": fetch_runfile(machine, old["runfile"], _paths.WAY_BACK)}
@@ -65,7 +67,13 @@ def save(manager: Manager, changes: Sequence[Change], old: Mapping[str, Any]) ->
     if built:
         manager.must("save the built modules", "tar", "--create", "--file", MODULES, *map(machine.resolve, built))
     os.sync()
-    return {"packages": packages, "runfile": runfile, "added": [change.package for change in changes if not change.old]}
+    return {
+        "packages": packages,
+        "runfile": runfile,
+        "added": [change.package for change in changes if not change.old],
+        "settings": transaction.settings,
+        "holds": transaction.holds,
+    }
 
 
 @contextlib.contextmanager
@@ -96,7 +104,7 @@ def _restore_modules(manager: Manager) -> None:
             manager.must("rebuild the initramfs", "dracut", "--force", "--kver", release)
 
 
-def restore(manager: Manager, way_back: Mapping[str, Any], new_runfile: bool) -> None:
+def restore(manager: Manager, snapshot: Snapshot, new_runfile: bool) -> None:
     """It may be run again, from wherever it was cut short."""
     machine = manager.machine
     if new_runfile:
@@ -104,21 +112,21 @@ def restore(manager: Manager, way_back: Mapping[str, Any], new_runfile: bool) ->
     installed, unfinished = manager.installed(), manager.unfinished()
     added = [
         name
-        for name in way_back["added"]
+        for name in snapshot["added"]
         if name in unfinished or (name in installed and driver_release(name, installed[name]))
     ]
     files = [
         one["file"]
-        for name, one in way_back["packages"].items()
+        for name, one in snapshot["packages"].items()
         if name in unfinished or installed.get(name) != one["version"]
     ]
-    manager.set_holds(sorted(manager.holds() & {*added, *way_back["packages"]}), False)
+    manager.set_holds(sorted(manager.holds() & {*added, *snapshot["packages"]}), False)
     with _without_builds(machine):
         outcome = manager.restore(files, added)
     if outcome.rc != 0:
         raise HostError(f"{manager.NAME} could not put the old packages back:\n{outcome.tail()}")
-    if way_back["runfile"] and not machine.exists(DRIVER_UNINSTALLER):
-        install_driver(machine, way_back["runfile"]["path"], way_back["runfile"])
-    restore_settings(machine, way_back["settings"])
+    if snapshot["runfile"] and not machine.exists(DRIVER_UNINSTALLER):
+        install_driver(machine, snapshot["runfile"]["path"], snapshot["runfile"])
+    restore_settings(machine, snapshot["settings"])
     _restore_modules(manager)
-    manager.set_holds(sorted(set(way_back["holds"]) - manager.holds()), True)
+    manager.set_holds(sorted(set(snapshot["holds"]) - manager.holds()), True)

@@ -9,7 +9,7 @@ import tempfile
 from typing import Any, Dict, Mapping, Optional
 
 from .._download.relay import relayed, without_aliases
-from .._download.route import bundled
+from .._download.route import CERTIFICATES, bundled
 from .._host import paths as _paths
 from .._host.errors import HostError
 from .._host.process import run_program
@@ -20,7 +20,6 @@ PIP_FOR_NEW_WHEELS = (20, 3)
 PIP = "pip>=20.3,<24"
 OWN_WHEELS = "wheels/own"
 UPGRADED = TOOLS + "/pip-upgraded"
-CERTIFICATES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem")
 
 
 def must_run(what: str, *command: str, environment: Optional[Mapping[str, str]] = None) -> str:

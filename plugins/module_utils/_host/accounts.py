@@ -3,9 +3,9 @@
 import contextlib
 import os
 import pwd
-from typing import Any, Callable, Iterator, Optional
+from typing import Callable, Iterator, Optional
 
-from .child import Child
+from .child import Child, T
 from .errors import HostError
 
 User = pwd.struct_passwd
@@ -54,7 +54,7 @@ def acting_as(user: Optional[User]) -> Iterator[None]:
         yield
 
 
-def _work_as(user: User, work: Callable[[], Any]) -> Any:
+def _work_as(user: User, work: Callable[[], T]) -> T:
     os.initgroups(user.pw_name, user.pw_gid)
     os.setgid(user.pw_gid)
     os.setuid(user.pw_uid)
@@ -65,7 +65,7 @@ def _work_as(user: User, work: Callable[[], Any]) -> Any:
     return work()
 
 
-def run_as(user: User, work: Callable[[], Any]) -> Any:
+def run_as(user: User, work: Callable[[], T]) -> T:
     """The result comes back as JSON."""
     if user.pw_uid == os.geteuid():
         return work()

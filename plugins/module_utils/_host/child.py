@@ -2,20 +2,28 @@
 
 import json
 import os
-from typing import Any, Callable, Dict
+from typing import Callable, Generic, TypeVar, cast
 
 from .errors import HostError
+from .typed import TypedDict
+
+T = TypeVar("T")
 
 
-def _answer(work: Callable[[], Any]) -> Dict[str, Any]:
+class _Answer(TypedDict, total=False):
+    result: object
+    error: str
+
+
+def _answer(work: Callable[[], object]) -> _Answer:
     try:
         return {"result": work()}
     except Exception as error:
         return {"error": str(error) if isinstance(error, (HostError, OSError)) else repr(error)}
 
 
-class Child:
-    def __init__(self, title: str, work: Callable[[], Any]) -> None:
+class Child(Generic[T]):
+    def __init__(self, title: str, work: Callable[[], T]) -> None:
         self._title = title
         self._reading, writing = os.pipe()
         self._pid = os.fork()
@@ -27,7 +35,7 @@ class Child:
                 os._exit(0)
         os.close(writing)
 
-    def result(self) -> Any:
+    def result(self) -> T:
         """Waits for it. It comes back as JSON."""
         with open(self._reading) as pipe:
             text = pipe.read()
@@ -35,4 +43,4 @@ class Child:
         answer = json.loads(text) if text else {"error": f"{self._title} was killed. Run it again."}
         if "error" in answer:
             raise HostError(answer["error"])
-        return answer["result"]
+        return cast(T, answer["result"])

@@ -2,10 +2,10 @@
 
 import ctypes
 import os
-from typing import Any, Callable
+from typing import Callable
 
 from . import paths as _paths
-from .child import Child
+from .child import Child, T
 from .errors import HostError
 from .machine import Machine, write_atomically
 
@@ -56,10 +56,10 @@ def _enter() -> None:
     os.chmod("/usr/sbin/policy-rc.d", 0o755)
 
 
-def in_sandbox(work: Callable[[], Any]) -> Any:
+def in_sandbox(work: Callable[[], T]) -> T:
     """Only what it writes to the collection's cache lasts. The rest is held in memory."""
 
-    def inside() -> Any:
+    def inside() -> T:
         _enter()
         return work()
 

@@ -1,15 +1,16 @@
 """Private: the host's state file."""
 
 import json
-from typing import Any, Dict
+from typing import Dict, cast
 
 from . import paths as _paths
 from .machine import Machine
 from .shape import FORMAT, LaterFormat, Misshapen, read_stored, require_shape
+from .state_shapes import State, StateEntries
 
 TEXT = (str, None)
 DRIVER = {"version": TEXT, "source": TEXT}
-WAY_BACK = {
+SNAPSHOT = {
     "packages": {str: {"version": str, "file": str}},
     "runfile": ({"path": str, "module": TEXT, "desktop": object}, None),
     "added": [str],
@@ -23,7 +24,7 @@ CHANGE = {
     "to": {"version": TEXT},
     "runfile": bool,
     "record": (DRIVER, None),
-    "way_back": WAY_BACK,
+    "way_back": SNAPSHOT,
     "cause?": str,
 }
 SHAPE = {
@@ -41,7 +42,7 @@ ADVICE = (
 )
 
 
-def read_state(machine: Machine) -> Dict[str, Any]:
+def read_state(machine: Machine) -> State:
     try:
         state = read_stored(machine, _paths.STATE, SHAPE) or {}
         if state.get("change", {}).get("phase") in ("undoing", "undone"):
@@ -50,7 +51,7 @@ def read_state(machine: Machine) -> Dict[str, Any]:
         raise
     except Misshapen as error:
         raise Misshapen(f"{error} {ADVICE}") from error
-    return state
+    return cast(State, state)
 
 
 def state_readings(machine: Machine) -> Dict[str, object]:
@@ -61,8 +62,7 @@ def state_readings(machine: Machine) -> Dict[str, object]:
         return {"state": None, "state_fault": str(error)}
 
 
-def update_state(machine: Machine, **entries: Any) -> bool:
-    """None removes an entry."""
+def update_state(machine: Machine, entries: StateEntries) -> bool:
     state = {**read_state(machine), "format": FORMAT, **entries}
     kept = {key: value for key, value in state.items() if value is not None}
     return machine.write(_paths.STATE, json.dumps(kept, indent=4, sort_keys=True) + "\n")

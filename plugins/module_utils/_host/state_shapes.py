@@ -19,6 +19,9 @@ class SavedPackage(TypedDict):
 
 class SavedRunfile(TypedDict):
     path: str
+    urls: List[str]
+    checksum: Optional[str]
+    version: str
     module: Optional[str]
     desktop: bool
     environment: Dict[str, str]

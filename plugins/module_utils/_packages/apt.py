@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import tempfile
-from typing import Any, Callable, Dict, List, Mapping, Optional, Sequence, Set
+from typing import Callable, Dict, Iterable, List, Mapping, Optional, Sequence, Set
 
 from .._download.route import cache_trust, tell_lack
 from .._host import paths as _paths
@@ -20,8 +20,9 @@ from .apt_sources import components_drop_in
 from .apt_stores import adopt_vendor_lists, download_aside, keep_sources
 from .dpkg import PRESENT, Database, stanzas
 from .guard import install_helper
-from .manager import Change, Manager, Repository, Request
+from .manager import Change, Manager, Request
 from .repository_files import remove_sources, write_sources
+from .shapes import Placeholder, Repository
 
 STATUS = "/var/lib/dpkg/status"
 KEEP_SETTINGS = [f"--force-{choice}" for choice in ("confdef", "confold", "confmiss")]
@@ -47,15 +48,11 @@ def vendor_preferences(with_drivers: bool) -> str:
     return _paths.NOTICE + (_pin("*", ours, 600) if with_drivers else others + _pin("*", ours, 100))
 
 
-def _placeholder(name: str, provides: Sequence[str]) -> str:
+def _control_file(placeholder: Placeholder) -> str:
     return (
-        f"Package: {name}\nVersion: 1\nArchitecture: all\nMaintainer: gpulab.cuda\n"
-        f"Provides: {', '.join(provides)}\nDescription: keeps CUDA from pulling in another driver\n"
+        f"Package: {placeholder['name']}\nVersion: 1\nArchitecture: all\nMaintainer: gpulab.cuda\n"
+        f"Provides: {', '.join(placeholder['provides'])}\nDescription: keeps CUDA from pulling in another driver\n"
     )
-
-
-def _installed(placeholder: Mapping[str, Any]) -> str:
-    return _placeholder(**placeholder) + "Status: install ok installed\n"
 
 
 def _advice(outcome: Outcome) -> str:
@@ -80,6 +77,8 @@ class Apt(Manager):
         "/var/lib/apt/lists/lock",
         "/var/cache/apt/archives/lock",
     )
+    TELLS_ORIGINS = True
+    HAS_KERNEL_METAPACKAGES = True
     _pins: Optional[str] = None
 
     def _places(self) -> List[str]:
@@ -123,6 +122,9 @@ class Apt(Manager):
             for entry in stanzas(self.machine.read(STATUS) or "")
             if "status" in entry
         }
+
+    def oldest_first(self, versions: Iterable[str]) -> List[str]:
+        return sorted(set(versions), key=deb_order)
 
     def installed(self) -> Dict[str, str]:
         gone = ("not-installed", "config-files")
@@ -191,7 +193,7 @@ class Apt(Manager):
         return found
 
     def versions_up_to_its_choice(self, name: str) -> List[str]:
-        """Newest first. A later one is held back by a pin, as those of backports are."""
+        """A later one is held back by a pin, as those of backports are."""
         choice = re.search(r"^Version: (\S+)", self._apt_cache("show", "--no-all-versions", name), re.M)
         versions = {*self.offered([name]).get(name, ()), *filter(None, [self.installed().get(name)])}
         allowed = [one for one in versions if choice and deb_order(one) <= deb_order(choice.group(1))]
@@ -219,12 +221,13 @@ class Apt(Manager):
             os.unlink(self._pins)
         self._pins = None
 
-    def install_placeholder(self, name: str, provides: Sequence[str]) -> bool:
+    def install_placeholder(self, placeholder: Placeholder) -> bool:
+        name = placeholder["name"]
         if name in self.installed():
             return False
         with tempfile.TemporaryDirectory() as folder:
             os.chmod(folder, 0o755)
-            write_atomically(folder + "/package/DEBIAN/control", _placeholder(name, provides))
+            write_atomically(folder + "/package/DEBIAN/control", _control_file(placeholder))
             self.must(f"build the package {name}", "dpkg-deb", "--build", folder + "/package", folder + "/package.deb")
             self.wait_for_lock()
             # Not apt, which does nothing while a dependency is unmet: this may be the very one that is missing.
@@ -232,7 +235,8 @@ class Apt(Manager):
         return True
 
     def _words(self, request: Request) -> List[str]:
-        words = ["install", *["--reinstall"] * request.reinstall, *["--fix-broken"] * request.mend]
+        words = ["install", "--reinstall"] if request.reinstall else ["install"]
+        words += ["--fix-broken"] if request.mend else []
         words += ["--allow-downgrades"] if request.may_remove else []
         words += [f"{name}={version}" if version else name for name, version in request.install.items()]
         # All is named: left to itself, apt would fill a gap with the default driver branch.
@@ -273,8 +277,9 @@ class Apt(Manager):
         lacking = re.findall(r"^'(?!file:)\S+' (\S+\.deb) ", outcome.stdout, re.M)
         return Outcome(1, "", tell_lack(", ".join(lacking[:8]))) if lacking else outcome
 
-    def download_aside(self, request: Request, placeholders: Sequence[Mapping[str, Any]]) -> Callable[[], None]:
-        status = "\n".join([self.machine.read(STATUS) or "", *(_installed(one) for one in placeholders)])
+    def download_aside(self, request: Request, placeholders: Sequence[Placeholder]) -> Callable[[], None]:
+        as_installed = (_control_file(one) + "Status: install ok installed\n" for one in placeholders)
+        status = "\n".join([self.machine.read(STATUS) or "", *as_installed])
         return functools.partial(download_aside, self.run, status, [*self._options(), *self._words(request)])
 
     def forget_installed(self) -> None:
@@ -290,7 +295,7 @@ class Apt(Manager):
         keep_sources(self.machine, str(self.store))
 
     def apply(self, request: Request) -> Outcome:
-        return self._get(*["--no-remove"] * (not request.may_remove), *self._words(request))
+        return self._get(*([] if request.may_remove else ["--no-remove"]), *self._words(request))
 
     def removal(self, names: Sequence[str]) -> List[str]:
         outcome = self._apt_get("--simulate", "--ignore-hold", "--allow-change-held-packages", "remove", *names)

@@ -3,7 +3,6 @@
 import os
 import re
 import tempfile
-from typing import Any, Mapping
 
 from .._download.files import download_key
 from .._download.logins import with_logins
@@ -15,6 +14,7 @@ from .._host.private_files import read_exactly, rewrite_file
 from .apt_keys import fingerprints_of, place_of
 from .apt_sources import Entry, entries
 from .repository_files import remove_sources, write_sources
+from .shapes import Repository
 
 
 def _disable(machine: Machine, entry: Entry) -> None:
@@ -37,20 +37,20 @@ def _disable(machine: Machine, entry: Entry) -> None:
     rewrite_file(machine, entry.file, text)
 
 
-def _keyring(machine: Machine, repository: Mapping[str, Any]) -> str:
+def _keyring(machine: Machine, repository: Repository) -> str:
     """Where the vendor's own instructions put it, so that following them later cannot break apt."""
     for path in (repository["keyring"], f"/etc/apt/keyrings/gpulab-{repository['name']}.gpg"):
         content = machine.content(path)
         if content and set(read_keys(content)) & set(repository["fingerprints"]):
-            return str(path)
+            return path
         if content is None:
             break
     with tempfile.TemporaryDirectory() as folder:
         write_atomically(machine.root + path, download_key(repository["key_url"], repository["fingerprints"], folder))
-    return str(path)
+    return path
 
 
-def add_repository(machine: Machine, repository: Mapping[str, Any]) -> bool:
+def add_repository(machine: Machine, repository: Repository) -> bool:
     """An entry of the host's own that has the right key is kept. apt cannot read two that name different keys."""
     own_file = f"/etc/apt/sources.list.d/gpulab-{repository['name']}.sources"
     same = [

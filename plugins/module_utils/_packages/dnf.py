@@ -46,7 +46,7 @@ class Dnf(Rpm):
     PID_FILES = ("/var/cache/dnf/metadata_lock.pid", "/var/cache/dnf/download_lock.pid", "/var/lib/dnf/rpmdb_lock.pid")
 
     def _dnf(self, *arguments: str, answer: str = "--assumeyes") -> Outcome:
-        # Keeping the cache keeps what was downloaded beforehand, and a later way back.
+        # Keeping the cache keeps what was downloaded beforehand, and a later rollback.
         settings = (
             "install_weak_deps=0",
             "clean_requirements_on_remove=0",
@@ -110,7 +110,8 @@ class Dnf(Rpm):
 
     def _words(self, request: Request) -> List[str]:
         specs = [f"{name}-{version}" if version else name for name, version in request.install.items()]
-        return ["reinstall" if request.reinstall else "install", *["--allowerasing"] * request.may_remove, *specs]
+        options = ["--allowerasing"] if request.may_remove else []
+        return ["reinstall" if request.reinstall else "install", *options, *specs]
 
     def _dry_run(self, words: Sequence[str]) -> List[Change]:
         outcome = self._dnf(*words, answer="--assumeno")

@@ -58,7 +58,7 @@ def refuse_extras(manager: Manager, request: Request, changes: Sequence[Change],
 
 
 def install_helper(manager: Manager, name: str) -> None:
-    """What the manager itself lacks for a hold or a way back. A failure shows when that is used."""
+    """What the manager itself lacks for a hold or a rollback. A failure shows when that is used."""
     request = Request({name: None})
     changes = manager.simulate(request)
     refuse_extras(manager, request, changes, unplanned(changes, None))

@@ -4,17 +4,16 @@ import abc
 import fcntl
 import struct
 import time
-from typing import Any, Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import Callable, Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
 
 from .._download.route import bundled, gathered, proxies
 from .._host.errors import HostError
 from .._host.machine import Machine
 from .._host.process import Outcome
+from .shapes import Placeholder, Repository
 
 LOCK_SECONDS = 600
 FLOCK = struct.Struct("hhqqi4x")
-
-Repository = Mapping[str, Any]
 
 
 class Change(NamedTuple):
@@ -42,7 +41,10 @@ class Manager(abc.ABC):
     ENVIRONMENT: Mapping[str, str] = {}
     LOCK_FILES: Tuple[str, ...] = ()
     PID_FILES: Tuple[str, ...] = ()
-    # What the managers install when they first need it, for a hold or a way back.
+    # Whether `offered` can tell NVIDIA's packages from the distribution's.
+    TELLS_ORIGINS = False
+    HAS_KERNEL_METAPACKAGES = False
+    # What the managers install when they first need it, for a hold or a rollback.
     HELPERS = ("dpkg-repack", "python3-dnf-plugin-versionlock")
 
     def __init__(
@@ -89,6 +91,18 @@ class Manager(abc.ABC):
                 )
             time.sleep(1)
 
+    def add_components(self, wanted: Sequence[str]) -> bool:
+        """Only apt's archives have components."""
+        return False
+
+    def install_placeholder(self, placeholder: Placeholder) -> bool:
+        """Only apt's toolkits depend on a driver."""
+        return False
+
+    def versions_up_to_its_choice(self, name: str) -> List[str]:
+        """Of a kernel's metapackage, newest first."""
+        return []
+
     def choose_driver(self, release: str, origin: Optional[str]) -> None:  # noqa: B027
         """Makes the later requests prefer that release's packages, where the manager has a way to."""
 
@@ -104,9 +118,7 @@ class Manager(abc.ABC):
     def close(self) -> None:  # noqa: B027
         """Takes back whatever was set up for these requests alone."""
 
-    def download_aside(
-        self, request: Request, placeholders: Sequence[Mapping[str, Any]]
-    ) -> Optional[Callable[[], None]]:
+    def download_aside(self, request: Request, placeholders: Sequence[Placeholder]) -> Optional[Callable[[], None]]:
         """A job that fills the manager's cache while another transaction runs. Only apt can do without its locks."""
         return None
 
@@ -117,6 +129,9 @@ class Manager(abc.ABC):
     @abc.abstractmethod
     def keep_sources(self) -> None:
         """Completes the store with the sources that filled it."""
+
+    @abc.abstractmethod
+    def oldest_first(self, versions: Iterable[str]) -> List[str]: ...
 
     @abc.abstractmethod
     def installed(self) -> Dict[str, str]: ...

@@ -4,7 +4,7 @@ import configparser
 import os
 import re
 import tempfile
-from typing import Dict, Iterator, Optional, Sequence, Set
+from typing import Dict, Iterable, Iterator, List, Optional, Sequence, Set
 
 from .._download.files import download_key
 from .._download.logins import with_logins
@@ -14,10 +14,12 @@ from .._host import paths as _paths
 from .._host.machine import write_atomically
 from .._host.private_files import read_exactly, rewrite_file
 from .._host.process import Outcome
-from .manager import Manager, Repository
+from .._host.version_order import rpm_order
+from .manager import Manager
 from .names import driver_set
 from .repository_files import remove_sources, without_logins_in_urls, write_sources
 from .rpm_database import rpm_holds, rpm_rows
+from .shapes import Repository
 
 KERNELS = ("kernel", "kernel-core", "kernel-default")
 YES = ("1", "yes", "true")
@@ -27,6 +29,9 @@ class Rpm(Manager):
     REPOSITORIES = ""
     REPOSITORY_OPTIONS = ""
     LOCK_FILES = ("/var/lib/rpm/.rpm.lock",)
+
+    def oldest_first(self, versions: Iterable[str]) -> List[str]:
+        return sorted(set(versions), key=rpm_order)
 
     def installed(self) -> Dict[str, str]:
         return {name: version for name, version, _vendor in rpm_rows(self.machine)}

@@ -43,7 +43,7 @@ def _damage(machine: Machine, parts: Dict[str, str]) -> List[Dict[str, Any]]:
     ]
 
 
-def read_rpm_packages(machine: Machine) -> Dict[str, Any]:
+def read_rpm_packages(machine: Machine, _kernel: str) -> Dict[str, Any]:
     held = rpm_holds(machine)
     packages: Dict[str, Dict[str, Any]] = {
         name: {"version": version, "by_nvidia": "nvidia" in vendor.lower(), "held": name in held}

@@ -1,71 +1,27 @@
-"""Private: one package transaction: simulated, refused if it does more than was planned, and undone if it fails.
-
-All of its options may be left out:
-
-    components        of the distribution's own archive, to enable (apt)
-    repositories      vendors' repositories to add, each with its key's fingerprints
-    local_repository  the `urls` and `checksum`, or the `path`, of a deb or rpm that holds a repository
-    vendor_drivers    whether NVIDIA's repository may supply driver packages
-    prerequisites     for each package that `needs` another source, the packages that would add it
-    streams           the driver's dnf stream: the first that exists
-    placeholder       the `name` of an empty package to install first, and what it `provides` (apt)
-    driver, origin    the branch or version whose packages may be added, and whose archive they come from
-    anchor            the package whose newest fitting version settles the driver's exact version
-    prebuilt          whether its module is built for certain kernels, so that an older version may be the one that fits
-    packages          names, `name=<start of a version>`, `name=driver` for the driver's exact version, or `name=stable`
-    optional          the same, left out where no source has them
-    metapackages      those of `packages` that follow the newest kernel, left out where they would bring it
-    components_of     the ending of those dependencies that take the oldest version that will do, not the newest
-    reinstall, mend   packages that have lost files; whether to finish half-installed ones first
-    remove            packages to remove in the same transaction
-    remove_first      whether they go once all is downloaded, since they hold files that the new ones bring
-    replace           whether the installed driver gives way
-    downgrade         whether other packages may go to an older version
-    keep              installed packages to mark as wanted for their own sake
-    gives_way         the root of a runfile's toolkit, to uninstall once the packages are downloaded
-    download_first    a runfile to download before anything is removed
-    forbidden         a pattern of packages that must not be added
-    hold              true holds the driver's set, false lets go of it, and a list holds those packages
-    environment       for the package manager and its scripts
-    meanwhile         what the later steps need, to download while this one installs
-    lock_wait         seconds to wait for someone else's lock
-"""
+"""Private: one package transaction: simulated, refused if it does more than was planned, and undone if it fails."""
 
 import contextlib
 import os
 import re
-from typing import Any, Callable, Dict, Iterable, Iterator, List, Mapping, Optional, Sequence, Set, Tuple
+from typing import Callable, Dict, Iterable, Iterator, List, Mapping, Optional, Sequence, Set, Tuple
 
 from .._download.files import download
-from .._driver.kernels import tell_build_logs
-from .._driver.runfile import fetch_runfile, uninstall_toolkit
 from .._host.errors import HostError
 from .._host.machine import Machine
-from .._host.system import package_manager
-from .._host.version_order import deb_order, is_prerelease, rpm_order
-from .apt import Apt
-from .dnf import Dnf
+from .._host.version_order import is_prerelease
+from .build_logs import tell_build_logs
+from .families import open_manager
 from .guard import is_of, refuse_extras, unplanned, unplanned_kernels
-from .manager import LOCK_SECONDS, Change, Manager, Request
+from .manager import Change, Request
 from .names import driver_release, driver_set, is_helper, starts_with
 from .settings_files import restore_settings, save_settings
-from .zypper import Zypper
+from .shapes import TransactionOptions, TransactionResult
 
-Options = Mapping[str, Any]
 Wanted = Dict[str, Optional[str]]
 
 
-def open_manager(machine: Machine, options: Options) -> Manager:
-    name = package_manager(machine)
-    if name is None:
-        raise HostError("The host's distribution uses none of apt, dnf and zypper.")
-    wait = options.get("lock_wait")
-    kinds = {"apt": Apt, "dnf": Dnf, "zypper": Zypper}
-    return kinds[name](machine, LOCK_SECONDS if wait is None else wait, options.get("environment"))  # type: ignore[abstract]
-
-
 class Transaction:
-    def __init__(self, machine: Machine, options: Options) -> None:
+    def __init__(self, machine: Machine, options: TransactionOptions) -> None:
         self.manager = open_manager(machine, options)
         self.changed = False
         self.done: List[Change] = []
@@ -73,7 +29,8 @@ class Transaction:
         self.settings = save_settings(machine)
         self.before = self.manager.installed()
         releases = {name: driver_release(name, version) for name, version in self.before.items()}
-        named = {*options.get("remove", ()), *(options["hold"] if isinstance(options.get("hold"), list) else ())}
+        hold = options.get("hold")
+        named = {*options.get("remove", ()), *(hold if isinstance(hold, list) else ())}
         moves_a_driver = bool(self.driver or options.get("replace"))
         # Those in this transaction's way. dnf also locks versions of packages that are not installed.
         self.holds = sorted(
@@ -92,18 +49,17 @@ class Transaction:
 
     def _add_sources(self) -> None:
         manager, options = self.manager, self._options
-        if isinstance(manager, Apt) and options.get("components"):
+        if options.get("components"):
             self.changed |= manager.add_components(options["components"])
         for repository in options.get("repositories", ()):
             self.changed |= manager.add_repository(repository)
         local = options.get("local_repository")
         if local:
-            path = local.get("path") or download(local["urls"], local["checksum"])
+            path = download(local["urls"], local["checksum"])
             name = manager.add_local_repository(path)
             self._added += [] if name in self.before else [name]
             self.changed |= name not in self.before
-            if not local.get("path"):
-                os.unlink(path)
+            os.unlink(path)
         self.changed |= manager.admit_vendor_drivers(options.get("vendor_drivers"))
 
     def _add_prerequisites(self) -> None:
@@ -115,20 +71,19 @@ class Transaction:
                 raise HostError(f"No repository of the host has {one['needs']}. {one['advice']}")
             self.carry_out(Request(dict.fromkeys(sorted(offered)[:1])))
 
-    def _oldest_first(self, versions: Iterable[str]) -> List[str]:
-        return sorted(set(versions), key=deb_order if isinstance(self.manager, Apt) else rpm_order)
-
     def _best_first(self, versions: Iterable[str], start: str = "") -> List[str]:
         """Pre-releases count only where no release matches."""
-        matching = [one for one in self._oldest_first(versions)[::-1] if not start or starts_with(one, start)]
+        matching = [one for one in self.manager.oldest_first(versions)[::-1] if not start or starts_with(one, start)]
         return [one for one in matching if not is_prerelease(one)] or matching
 
     def _stable(self, versions: Sequence[str]) -> Optional[str]:
         """The manager's own choice heeds the host's pins, so it stands unless it could be a pre-release."""
-        return self._best_first(versions)[0] if any(map(is_prerelease, self._oldest_first(versions)[-1:])) else None
+        return (
+            self._best_first(versions)[0] if any(map(is_prerelease, self.manager.oldest_first(versions)[-1:])) else None
+        )
 
     def _not_offered(self, name: str, start: Optional[str], offered: Mapping[str, Sequence[str]]) -> HostError:
-        others = self._oldest_first(offered.get(name, ()))[-6:]
+        others = self.manager.oldest_first(offered.get(name, ()))[-6:]
         return HostError(
             f"The planned source has no {name} {start or ''}".strip()
             + (f", only {', '.join(others)}" if others else "")
@@ -158,7 +113,7 @@ class Transaction:
         offered = self.manager.offered(asked) if asked else {}
         from_origin = (
             self.manager.offered(asked, self._options["origin"])
-            if asked and self._options.get("origin") and isinstance(self.manager, Apt)
+            if asked and self._options.get("origin") and self.manager.TELLS_ORIGINS
             else offered
         )
         wanted: Wanted = {}
@@ -208,7 +163,7 @@ class Transaction:
             return wanted
         metapackages = [name for name in self._options.get("metapackages", ()) if name in wanted]
         fitted = {name: version for name, version in wanted.items() if name not in metapackages}
-        if not (metapackages and isinstance(self.manager, Apt) and self._fits_the_kernels(fitted)):
+        if not (metapackages and self.manager.HAS_KERNEL_METAPACKAGES and self._fits_the_kernels(fitted)):
             return None
         for name in metapackages:
             tries = ({**fitted, name: version} for version in self.manager.versions_up_to_its_choice(name))
@@ -303,8 +258,9 @@ class Transaction:
         self._settle_driver(next(iter(anchor_versions), None))
         if options.get("keep"):
             manager.keep(options["keep"])
-        if isinstance(manager, Apt) and options.get("placeholder"):
-            self.changed |= manager.install_placeholder(**options["placeholder"])
+        placeholder = options.get("placeholder")
+        if placeholder:
+            self.changed |= manager.install_placeholder(placeholder)
         wanted = self._wanted_for_the_kernels(anchor_versions)
         if options.get("mend"):
             self.carry_out(Request(wanted, mend=True))
@@ -358,31 +314,11 @@ class Transaction:
             trouble = f"\nRefreshing the package lists gave:\n{self._trouble}" if self._trouble else ""
             raise HostError(f"{error}{undone}{trouble}") from error
 
-    def result(self) -> Dict[str, Any]:
+    def result(self) -> TransactionResult:
         return {
             "changed": self.changed or bool(self.done),
             "installed": sorted({one.package for one in self.done if one.new}),
         }
 
 
-def apply_transaction(
-    machine: Machine, options: Options, when_fetched: Optional[Callable[[Transaction, Request], None]] = None
-) -> Dict[str, Any]:
-    transaction = Transaction(machine, options)
-    with contextlib.closing(transaction.manager), transaction.undone_on_failure():
-        request = transaction.prepare()
-        if options.get("download_first"):
-            fetch_runfile(machine, options["download_first"])
-        if request.install or request.remove:
-            request, changes = transaction.fetch(request)
-            if when_fetched:
-                when_fetched(transaction, request)
-            if options.get("gives_way"):
-                uninstall_toolkit(machine, options["gives_way"])
-            if options.get("remove_first") and request.remove:
-                if not transaction.removed_alone(request.remove):
-                    raise HostError(f"{' '.join(request.remove)} must go first, and cannot go without other packages.")
-                request = request._replace(remove=[])
-            transaction.apply(request, changes)
-        transaction.settle_holds()
-    return transaction.result()
+WhenFetched = Callable[[Transaction, Request], None]

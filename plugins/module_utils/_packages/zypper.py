@@ -80,14 +80,8 @@ class Zypper(Rpm):
         return dict(re.findall(r"^(\S+) >?= (\S+)$", listed, re.M))
 
     def _words(self, request: Request, *options: str) -> List[str]:
-        words = [
-            "--no-refresh",
-            "install",
-            *options,
-            "--no-recommends",
-            "--auto-agree-with-licenses",
-            *["--force"] * request.reinstall,
-        ]
+        words = ["--no-refresh", "install", *options, "--no-recommends", "--auto-agree-with-licenses"]
+        words += ["--force"] if request.reinstall else []
         words += ["--oldpackage", "--force-resolution"] if request.may_remove else []
         specs = [f"{name}={version}" if version else name for name, version in request.install.items()]
         return [*words, "--", *specs, *(f"!{name}" for name in request.remove)]

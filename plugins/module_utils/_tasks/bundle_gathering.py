@@ -7,15 +7,15 @@ from typing import Any, Dict, Mapping
 
 from .._download.files import download
 from .._download.route import GATHERING
+from .._environments.bundle import gather_environment, gather_wheel
 from .._host import paths as _paths
 from .._host.errors import HostError
 from .._host.machine import Machine
 from .._host.overlay import in_sandbox
 from .._host.system import read_os
-from .._packages.transaction import apply_transaction
+from .._packages.bundle import gather_packages
 from .bundle_files import list_files, private_folder
-from .bundle_packages import gather_packages
-from .bundle_python import gather_environment, gather_wheel
+from .transaction import apply_transaction
 
 Data = Mapping[str, Any]
 

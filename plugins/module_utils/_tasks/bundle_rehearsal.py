@@ -5,11 +5,11 @@ from typing import Any, Mapping
 
 from .._download.files import name_in_bundle
 from .._download.route import BUNDLE, bundled, tell_lack
+from .._environments.bundle import lacking_of_environment, lacking_of_wheel
 from .._host import paths as _paths
 from .._host.errors import HostError
 from .._host.overlay import in_sandbox
-from .bundle_packages import rehearse_packages
-from .bundle_python import lacking_of_environment, lacking_of_wheel
+from .._packages.bundle import rehearse_packages
 
 
 def rehearse(needs: Mapping[str, Any]) -> None:

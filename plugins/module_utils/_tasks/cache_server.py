@@ -15,10 +15,10 @@ from .._host.accounts import find_user
 from .._host.errors import HostError
 from .._host.machine import Machine, free_bytes, require_trusted, write_atomically
 from .._host.shape import Misshapen, read_stored
-from .._host.system import package_manager
-from .._packages.transaction import apply_transaction
+from .._packages.families import package_manager
 from . import squid_files as files
 from .squid_files import Settings, Squid
+from .transaction import apply_transaction
 
 STOCK_UNIT = "/etc/systemd/system/squid.service"
 MAKERS = ("/usr/lib*/squid/security_file_certgen", "/usr/sbin/security_file_certgen")

@@ -1,7 +1,7 @@
 """Private: runs a module's work one at a time on a host, and to its end even if the connection drops."""
 
 import os
-from typing import Callable, Dict
+from typing import Callable, Mapping
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -28,8 +28,8 @@ def _leave_the_session() -> None:
     run_program(["busctl", "call", *START_UNIT, "StartTransientUnit", *scope])
 
 
-def run_exclusively(module: AnsibleModule, work: Callable[[], Dict[str, object]]) -> None:
-    def detached() -> Dict[str, object]:
+def run_exclusively(module: AnsibleModule, work: Callable[[], Mapping[str, object]]) -> None:
+    def detached() -> Mapping[str, object]:
         for path in (_paths.DOWNLOADS, _paths.WAY_BACK):
             require_trusted(exposure(path), f"Root keeps nothing in {path}")
         _leave_the_session()

@@ -4,34 +4,15 @@ import os
 import re
 from typing import Any, Dict, List, Optional
 
+from .._driver.boot_space import boot_space
 from .._host import paths as _paths
-from .._host.machine import Machine, free_bytes
+from .._host.machine import Machine
 from .._packages.apt_keys import vendor_entries
 from .binaries import read_binaries
 
-# With NVIDIA's modules and firmware in it, an initramfs has been seen to grow by 132 MiB.
-INITRAMFS_GROWTH = 150 << 20
 LIBRARY_FOLDERS = ("/usr/lib/*-linux-gnu", "/usr/lib64")
 SETTINGS = ("/etc/environment", "/etc/profile", "/etc/profile.d/*.sh", "/etc/bash.bashrc", "/etc/bashrc")
 PURGE_VICTIMS = re.compile(r"linux-(image|headers|modules)-(?!nvidia-\d).*|.*container.*|.*-desktop.*|xorg|gdm3|sddm")
-
-
-def boot_space(machine: Machine) -> List[Dict[str, Any]]:
-    """A new initramfs is written beside the old one. Some boot loaders keep a copy on the EFI partition."""
-    found = []
-    for folder, pattern in (("/boot", "/init*"), ("/boot/efi", "/EFI/*/initrd*")):
-        sizes = [
-            os.path.getsize(machine.root + path) for path in machine.glob(folder + pattern) if machine.exists(path)
-        ]
-        if sizes:
-            found.append(
-                {
-                    "path": folder,
-                    "free": free_bytes(machine.root + folder),
-                    "needed": max(sizes) + min(max(sizes), INITRAMFS_GROWTH),
-                }
-            )
-    return found
 
 
 def _kernel_log(machine: Machine) -> List[str]:

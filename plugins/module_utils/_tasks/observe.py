@@ -3,28 +3,32 @@
 from typing import Any, Dict, Mapping
 
 from .._containers.readings import read_containers
+from .._cudnn.readings import read_cudnn
 from .._driver.cards import read_gpus
 from .._driver.kernels import read_kernels
 from .._environments.readings import read_torch
 from .._host.busy import read_busy
 from .._host.machine import Machine
-from .._host.system import read_own_files, read_system
+from .._host.system import read_system
 from .._packages.apt_sources import enabled_components
-from .._packages.dpkg import read_dpkg_packages
-from .._packages.rpm_database import read_rpm_packages
-from .._toolkit.readings import read_libraries
+from .._packages.families import package_manager, read_packages
+from .._toolkit.readings import read_toolkits
 from .faults import read_faults
+from .own_files import read_own_files
 
 
 def take_readings(machine: Machine, options: Mapping[str, Any]) -> Dict[str, Any]:
-    system = read_system(machine)
-    uses_rpm = system["package_manager"] in ("dnf", "zypper")
+    system = read_system(machine, package_manager(machine))
+    gpus, kernels = read_gpus(machine, options["timeout"]), read_kernels(machine, system["kernel"])
+    packages, toolkits = read_packages(machine, system["kernel"]), read_toolkits(machine)
+    exposed = {one["place"] for one in toolkits["exposures"] if one["kind"] == "toolkit"}
     readings = {
         "system": system,
-        **read_gpus(machine, options["timeout"]),
-        **read_kernels(machine, system["kernel"]),
-        **(read_rpm_packages(machine) if uses_rpm else read_dpkg_packages(machine, system["kernel"])),
-        **read_libraries(machine),
+        **gpus,
+        **kernels,
+        **packages,
+        **toolkits,
+        "cudnn": read_cudnn(machine, {one["path"]: one["path"] in exposed for one in toolkits["toolkits"]}),
         **read_own_files(machine),
         "components": enabled_components(machine, system["os"]["archive_codename"]),
         "containers": read_containers(machine),

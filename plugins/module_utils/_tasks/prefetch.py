@@ -5,7 +5,7 @@ Each download lands where its own step looks first. That step repeats what faile
 
 import contextlib
 import functools
-from typing import Any, Callable, Iterator, Mapping, Optional
+from typing import Callable, Iterator, List, Optional
 
 from .._download.files import download
 from .._download.route import bundled
@@ -17,30 +17,30 @@ from .._host.child import Child
 from .._host.errors import HostError
 from .._host.machine import Machine, free_bytes
 from .._packages.manager import Request
-from .._packages.transaction import Transaction
+from .._packages.transaction import Transaction, WhenFetched
+from .shapes import Downloads
 
 # A toolkit and torch, packed and unpacked. With less room the downloads could fill the disk under the package manager.
 ROOM = 15 << 30
 
-Data = Mapping[str, Any]
-Job = Callable[[], Any]
+Job = Callable[[], object]
 
 
-def _toolkit_download(transaction: Transaction, request: Request, needs: Data) -> Optional[Job]:
-    later = [options for options in needs["transactions"] if set(options["packages"]) - set(needs["tools"])]
+def _toolkit_download(transaction: Transaction, request: Request, downloads: Downloads) -> Optional[Job]:
+    later = [options for options in downloads["transactions"] if set(options["packages"]) - set(downloads["tools"])]
     for options in later:
         with contextlib.suppress(HostError):
             request = request.joined(Request(Transaction(Machine(), options).wanted()))
-    placeholders = [options["placeholder"] for options in later if options.get("placeholder")]
+    placeholders = list(filter(None, (options.get("placeholder") for options in later)))
     return transaction.manager.download_aside(request, placeholders) if later else None
 
 
-def _jobs(packages: Optional[Job], needs: Data) -> Iterator[Job]:
+def _jobs(packages: Optional[Job], downloads: Downloads) -> Iterator[Job]:
     yield from filter(None, [packages])
-    yield from (functools.partial(download, one["urls"], one["checksum"], one["folder"]) for one in needs["files"])
-    yield from (functools.partial(download_wheel, wheel) for wheel in needs["wheels"])
+    yield from (functools.partial(download, one["urls"], one["checksum"], one["folder"]) for one in downloads["files"])
+    yield from (functools.partial(download_wheel, wheel) for wheel in downloads["wheels"])
     # One that exists is replaced only in its turn, which does not come if this transaction fails.
-    new = (goal for goal in needs["environments"] if not read_torch(Machine(), goal["path"]))
+    new = (goal for goal in downloads["environments"] if not read_torch(Machine(), goal["path"]))
     yield from (
         functools.partial(ensure_environment, goal) for goal in new if not (goal["conda"] or goal["wheelhouse"])
     )
@@ -52,26 +52,24 @@ def _try_each(jobs: Iterator[Job]) -> None:
             job()
 
 
-class Meanwhile:
-    """Closing it waits for the work, so that none outlives the module or is cut off by a reboot."""
+@contextlib.contextmanager
+def prefetching(downloads: Optional[Downloads]) -> Iterator[WhenFetched]:
+    """Its end waits for the work, so that none outlives the module or is cut off by a reboot."""
+    has_room = all(free_bytes(path) > ROOM for path in (_paths.CACHE, "/var/cache/apt", "/usr"))
+    children: List[Child[None]] = []
 
-    def __init__(self, needs: Optional[Data]) -> None:
-        has_room = all(free_bytes(path) > ROOM for path in (_paths.CACHE, "/var/cache/apt", "/usr"))
-        self._needs = needs if has_room else None
-        self._child: Optional[Child] = None
-
-    def begin(self, transaction: Transaction, request: Request) -> None:
-        """Once the transaction's own downloads are done."""
-        needs = self._needs
-        if not needs:
+    def begin(transaction: Transaction, request: Request) -> None:
+        if not (downloads and has_room):
             return
-        if needs["tools"]:
+        if downloads["tools"]:
             with contextlib.suppress(HostError):
-                transaction.carry_out(Request(dict.fromkeys(needs["tools"])))
-        packages = None if bundled("") else _toolkit_download(transaction, request, needs)
-        self._child = Child("A download", lambda: _try_each(_jobs(packages, needs)))
+                transaction.carry_out(Request(dict.fromkeys(downloads["tools"])))
+        packages = None if bundled("") else _toolkit_download(transaction, request, downloads)
+        children.append(Child("A download", functools.partial(_try_each, _jobs(packages, downloads))))
 
-    def close(self) -> None:
-        with contextlib.suppress(HostError):
-            if self._child:
-                self._child.result()
+    try:
+        yield begin
+    finally:
+        for child in children:
+            with contextlib.suppress(HostError):
+                child.result()

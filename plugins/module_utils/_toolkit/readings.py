@@ -1,10 +1,9 @@
-"""Private: raw readings of the CUDA toolkits and of the cuDNN in each."""
+"""Private: raw readings of the CUDA toolkits."""
 
 import glob
 import re
 from typing import Any, Dict, List, Optional
 
-from .._cudnn.readings import read_cudnn
 from .._host import paths as _paths
 from .._host.exposures import TOOLKIT_FOLDERS, read_exposures, search_path, toolkit_exposure
 from .._host.machine import Machine
@@ -68,7 +67,7 @@ def _roots(machine: Machine) -> List[str]:
     return [*roots, _paths.DISTRO_TOOLKIT] if machine.exists("/usr/lib/nvidia-cuda-toolkit") else roots
 
 
-def read_libraries(machine: Machine) -> Dict[str, Any]:
+def read_toolkits(machine: Machine) -> Dict[str, Any]:
     exposures = {root: toolkit_exposure(machine, root) or machine.exposure(_nvcc(root)) for root in _roots(machine)}
     toolkits = list(filter(None, (_toolkit(machine, root, exposed) for root, exposed in exposures.items())))
     chosen = re.search(r"^default_cuda_home=(.+)$", machine.read(_paths.PROFILE) or "", re.M)
@@ -78,7 +77,6 @@ def read_libraries(machine: Machine) -> Dict[str, Any]:
         "toolkit_alternative": machine.read("/var/lib/dpkg/alternatives/cuda")
         or machine.read("/var/lib/alternatives/cuda")
         or machine.read("/var/lib/rpm/alternatives/cuda"),
-        "cudnn": read_cudnn(machine, {toolkit["path"]: bool(exposures[toolkit["path"]]) for toolkit in toolkits}),
         "exposures": read_exposures(machine, exposures),
         "search_path": search_path(),
     }

@@ -4,18 +4,19 @@ Both functions set sources up as the real transactions would, so they belong in 
 """
 
 import contextlib
-from typing import Any, Callable, Iterator, List, Mapping, Sequence, Tuple
+from typing import Callable, Iterator, List, Sequence, Tuple
 
 from .._host.errors import HostError
 from .._host.machine import Machine
-from .._packages.manager import Manager, Request
-from .._packages.transaction import Transaction
-
-Options = Mapping[str, Any]
+from .manager import Manager, Request
+from .shapes import TransactionOptions
+from .transaction import Transaction
 
 
 @contextlib.contextmanager
-def _requests(transactions: Sequence[Options], more: Sequence[str] = ()) -> Iterator[Tuple[Manager, List[Request]]]:
+def _requests(
+    transactions: Sequence[TransactionOptions], more: Sequence[str] = ()
+) -> Iterator[Tuple[Manager, List[Request]]]:
     """Each request includes those before it. The manager is the first one's, which has the driver's pins."""
     with contextlib.ExitStack() as stack:
         managers, requests = [], [Request({})]
@@ -30,7 +31,7 @@ def _requests(transactions: Sequence[Options], more: Sequence[str] = ()) -> Iter
         yield managers[0], requests[1:] + [Request({name: None}) for name in helpers]
 
 
-def gather_packages(transactions: Sequence[Options], before_closure: Callable[[], None]) -> None:
+def gather_packages(transactions: Sequence[TransactionOptions], before_closure: Callable[[], None]) -> None:
     """What this host lacks, with the upgrades that it forces; then all that a host with nothing would need."""
     with _requests(transactions, Manager.HELPERS) as (manager, requests):
         for request in requests:
@@ -45,7 +46,7 @@ def gather_packages(transactions: Sequence[Options], before_closure: Callable[[]
         manager.keep_sources()
 
 
-def rehearse_packages(transactions: Sequence[Options]) -> None:
+def rehearse_packages(transactions: Sequence[TransactionOptions]) -> None:
     with _requests(transactions) as (manager, requests):
         for request in requests[-1:]:
             outcome = manager.download(request)

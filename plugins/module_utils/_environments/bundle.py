@@ -6,7 +6,8 @@ import tempfile
 from typing import Any, Iterator, Mapping
 
 from .._download.route import bundled, gathered
-from .._environments.conda import (
+from .._host.errors import HostError
+from .conda import (
     CONDA_FORGE,
     Conda,
     conda_folder,
@@ -15,9 +16,8 @@ from .._environments.conda import (
     provide_python,
     python_specs,
 )
-from .._environments.installers import FromIndex, wheels_folder
-from .._environments.python_tools import OWN_WHEELS, PIP, UV, must_run, pip, pip_trust, wheel_pattern
-from .._host.errors import HostError
+from .installers import FromIndex, wheels_folder
+from .python_tools import OWN_WHEELS, PIP, UV, must_run, pip, pip_trust, wheel_pattern
 
 Data = Mapping[str, Any]
 
