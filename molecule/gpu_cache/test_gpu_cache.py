@@ -52,7 +52,8 @@ def test_three_alike_hosts_fetch_what_one_does(lab, site, upstream):
     # The three do not trust the site, so they can only have had it from the cache.
     for name in (CACHE, ALONE):
         trust(lab.host(name), site)
-    assert lab.play("cache.yml", gpu_proxy=upstream.url).changed(CACHE) == 1
+    # The settings, and the restart.
+    assert lab.play("cache.yml", gpu_proxy=upstream.url).changed(CACHE) == 2
     wishes = {**site.mirrors, **library_wishes(site.url)}
     assert lab.play("site.yml", "--limit", ALONE, **wishes, gpu_proxy=upstream.url).statuses == {ALONE: "changed"}
     one = upstream.take_count()

@@ -4,23 +4,32 @@
 
 DOCUMENTATION = r"""
 module: cache_server
-short_description: Install Squid and run the lab's download cache with it (private)
+short_description: Install Squid for the lab's download cache, and tell the other hosts of it (private)
 version_added: 0.3.0
 author: gpulab.cuda developers (!UNKNOWN)
 description:
   - Private to the collection's roles; it may change in any release.
-  - The action reads the variables of the role gpu_cache. It calls the module with these options, and takes none itself.
+  - The role gpu_cache writes Squid's settings and starts its service between the two steps.
 options:
-  settings:
-    description: The checked variables.
-    type: dict
-  proxy_login:
-    description: The user and password for the site's own proxy.
+  step:
+    description:
+      - V(prepare) installs Squid, makes its authority and its folder, and settles its size.
+      - V(announce) waits until the cache serves, and writes the file that the other hosts read.
     type: str
+    choices: [prepare, announce]
+    default: prepare
+    version_added: 0.4.0
+  megabytes:
+    description: The size that was settled, for V(announce).
+    type: int
+    version_added: 0.4.0
+  settings:
+    description: The checked variables of the role gpu_cache. The action gives them, and a task cannot.
+    type: dict
 """
 
 EXAMPLES = r"""
-- name: Set the cache up
+- name: Install Squid
   gpulab.cuda.cache_server:
 """
 
@@ -29,22 +38,50 @@ url:
   description: Where the other hosts reach the cache.
   returned: success
   type: str
+settings:
+  description: The checked variables, without the proxy's login.
+  returned: success
+  type: dict
+check_mode:
+  description: Whether the task ran in check mode, which a play or a block may also ask for.
+  returned: success
+  type: bool
+squid:
+  description: Squid's program, its maker of certificates and its user.
+  returned: by V(prepare), unless check mode finds no Squid
+  type: dict
+megabytes:
+  description: The size that the disk has room for.
+  returned: with RV(squid)
+  type: int
+needs_start:
+  description: Whether the service must start anew even if its settings stay.
+  returned: with RV(squid)
+  type: bool
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host.machine import Machine
-from ..module_utils._tasks.cache_server import set_up_cache
+from ..module_utils._tasks.cache_server import announce_cache, prepare_cache
 from ..module_utils._tasks.exclusive import run_exclusively
 
 
 def main() -> None:
-    secret = {"type": "str", "no_log": True}
     module = AnsibleModule(
-        argument_spec={"settings": {"type": "dict"}, "proxy_login": secret}, supports_check_mode=True
+        argument_spec={
+            "step": {"type": "str", "choices": ["prepare", "announce"], "default": "prepare"},
+            "megabytes": {"type": "int"},
+            "settings": {"type": "dict"},
+        },
+        required_if=[("step", "announce", ["megabytes"])],
+        supports_check_mode=True,
     )
-    settings = {**module.params["settings"], "proxy_login": module.params["proxy_login"]}
-    run_exclusively(module, lambda: set_up_cache(Machine(), settings, module.check_mode))
+    settings, megabytes, check_mode = module.params["settings"], module.params["megabytes"], module.check_mode
+    if module.params["step"] == "prepare":
+        run_exclusively(module, lambda: {**prepare_cache(Machine(), settings, check_mode)})
+    else:
+        run_exclusively(module, lambda: {"changed": announce_cache(Machine(), settings, megabytes, check_mode)})
 
 
 if __name__ == "__main__":

@@ -1,8 +1,11 @@
+import jinja2
 import pytest
+from ansible.plugins.filter import core, urlsplit
 
 from ansible_collections.gpulab.cuda.plugins.module_utils._download.cache_client import cache_trouble
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.cache_settings import read_cache_settings
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
+from lab.driving import CHECKOUT
 from lab.hosts import free_port
 from support.mirror import serving
 
@@ -61,6 +64,20 @@ def test_an_ipv6_address_gets_its_brackets():
 def test_a_bad_value_is_refused_by_its_variable(name, value):
     with pytest.raises(InputError, match=f"gpu_(cache_)?{name} "):
         read_cache_settings({**CLEAN, name: value})
+
+
+@pytest.mark.parametrize("name", ["squid.conf", "gpulab-cache.service"])
+def test_a_cache_of_an_earlier_release_keeps_its_files_and_no_result_has_the_password(name):
+    proxy = "http://ann:p%40ss@proxy.test:3128"
+    settings = read_cache_settings({**CLEAN, "proxy": proxy})
+    squid = {"program": "/usr/sbin/squid", "certificate_maker": "/usr/lib/squid/security_file_certgen", "user": "proxy"}
+    templates = jinja2.FileSystemLoader(CHECKOUT / "roles/gpu_cache/templates")
+    jinja = jinja2.Environment(loader=templates, trim_blocks=True, keep_trailing_newline=True)
+    jinja.filters.update(regex_escape=core.regex_escape, urlsplit=urlsplit.split_url)
+    server = {"settings": settings, "squid": squid, "megabytes": 2000}
+    written = jinja.get_template(f"{name}.j2").render(gpu_proxy=proxy, __cache_server=server)
+    assert written == (CHECKOUT / "tests/stored/0.3.0" / name).read_text()
+    assert "ann:" not in str(settings)
 
 
 def test_a_closed_port_and_another_program_are_not_taken_for_the_cache(tmp_path):

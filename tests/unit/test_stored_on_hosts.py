@@ -14,7 +14,7 @@ from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import Ho
 from ansible_collections.gpulab.cuda.plugins.module_utils._host.paths import CLAIM, STATE
 from ansible_collections.gpulab.cuda.plugins.module_utils._host.state import read_state, state_readings, update_state
 from ansible_collections.gpulab.cuda.plugins.module_utils._tasks import cache_server as _cache_server
-from ansible_collections.gpulab.cuda.plugins.module_utils._tasks.squid_files import CLIENT
+from ansible_collections.gpulab.cuda.plugins.module_utils._tasks.cache_server import CLIENT
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible import route
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.run import rival
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError

@@ -10,7 +10,7 @@ from typing import Any, Mapping, Optional
 from .._host.machine import Machine
 from .route import CERTIFICATES, TRUST
 
-# The cache answers for this name itself: see _squid_files.py.
+# The cache answers for this name itself: see the role gpu_cache's squid.conf.j2.
 PROBE = "http://cache.gpulab.invalid/"
 PROBE_SECONDS = 10
 CLIENT_SHAPE = {"url": re.compile(r"http://[\w.:\[\]-]+"), "certificate": str}

@@ -1,13 +1,12 @@
-"""Private: installs Squid, and runs the lab's cache with it."""
+"""Private: what the lab's cache needs beside its settings and its service, which the role gpu_cache writes."""
 
 import contextlib
 import json
 import os
 import re
-import shutil
 import tempfile
 import time
-from typing import Any, Dict, Iterator, Optional
+from typing import Iterator, List, Optional, Union, cast
 
 from .._download.cache_client import CLIENT_SHAPE, cache_trouble
 from .._environments.python_tools import must_run
@@ -15,11 +14,14 @@ from .._host.accounts import find_user
 from .._host.errors import HostError
 from .._host.machine import Machine, free_bytes, require_trusted, write_atomically
 from .._host.shape import Misshapen, read_stored
+from .._host.typed import TypedDict
 from .._packages.families import package_manager
-from . import squid_files as files
-from .squid_files import Settings, Squid
 from .transaction import apply_transaction
 
+SERVICE = "gpulab-cache"
+FOLDER = "/etc/gpulab/cache"
+CLIENT, CERTIFICATE, KEY = FOLDER + "/client.json", FOLDER + "/authority.pem", FOLDER + "/authority.key"
+READ_AT_START = (FOLDER + "/squid.conf", CERTIFICATE, f"/etc/systemd/system/{SERVICE}.service")
 STOCK_UNIT = "/etc/systemd/system/squid.service"
 MAKERS = ("/usr/lib*/squid/security_file_certgen", "/usr/sbin/security_file_certgen")
 START_SECONDS = 30
@@ -36,13 +38,50 @@ subjectKeyIdentifier = hash
 """
 
 
+class Parent(TypedDict):
+    host: str
+    port: int
+
+
+class Settings(TypedDict):
+    url: str
+    listen: Optional[str]
+    port: int
+    clients: List[str]
+    folder: str
+    megabytes: int
+    parent: Optional[Parent]
+    direct: List[str]
+
+
+class Squid(TypedDict):
+    program: str
+    certificate_maker: str
+    user: str
+
+
+class Prepared(TypedDict, total=False):
+    changed: bool
+    squid: Squid
+    megabytes: int
+    needs_start: bool
+
+
+class Client(TypedDict, total=False):
+    format: int
+    url: str
+    certificate: Optional[str]
+    asked: List[Union[str, int]]
+    megabytes: int
+
+
 def _find_squid(machine: Machine) -> Optional[Squid]:
     program = machine.which("squid")
     maker = next((path for pattern in MAKERS for path in machine.glob(pattern)), None)
     if not (program and maker and machine.which("openssl")):
         return None
     user = re.search(r"--with-default-user=(\w+)", machine.run([program, "-v"]).stdout)
-    return Squid(program, maker, user.group(1) if user else "squid")
+    return {"program": program, "certificate_maker": maker, "user": user.group(1) if user else "squid"}
 
 
 @contextlib.contextmanager
@@ -74,19 +113,19 @@ def _install(machine: Machine) -> Squid:
 
 
 def _make_authority() -> None:
-    with tempfile.TemporaryDirectory(dir=files.FOLDER) as folder:
+    with tempfile.TemporaryDirectory(dir=FOLDER) as folder:
         write_atomically(folder + "/request", AUTHORITY)
         options = ("-x509", "-newkey", "rsa:2048", "-nodes", "-days", "7300", "-config", folder + "/request")
         must_run("make a certificate", "openssl", "req", *options, "-keyout", folder + "/key", "-out", folder + "/pem")
         os.chmod(folder + "/key", 0o600)
-        os.replace(folder + "/key", files.KEY)
-        os.replace(folder + "/pem", files.CERTIFICATE)
+        os.replace(folder + "/key", KEY)
+        os.replace(folder + "/pem", CERTIFICATE)
 
 
-def _stored_client(machine: Machine) -> Dict[str, Any]:
+def _stored_client(machine: Machine) -> Client:
     """All of it can be worked out again, so one that cannot be read is written anew."""
     try:
-        return read_stored(machine, files.CLIENT, {**CLIENT_SHAPE, "asked": list, "megabytes": int}) or {}
+        return cast(Client, read_stored(machine, CLIENT, {**CLIENT_SHAPE, "asked": list, "megabytes": int}) or {})
     except Misshapen:
         return {}
 
@@ -95,7 +134,7 @@ def _megabytes(machine: Machine, settings: Settings) -> int:
     """Squid stops when its disk is full. The size that was settled stays, since the cache itself takes the room."""
     client = _stored_client(machine)
     if client.get("asked") == [settings["folder"], settings["megabytes"]]:
-        return int(client["megabytes"])
+        return client["megabytes"]
     used = machine.run(["du", "-sm", settings["folder"]], None).stdout.split()
     return int(min(settings["megabytes"], ((free_bytes(settings["folder"]) >> 20) + int(used[0] if used else 0)) * 0.8))
 
@@ -109,13 +148,12 @@ def _own_folder(machine: Machine, folder: str) -> None:
         raise HostError(f"gpu_cache_dir is {folder}, which holds other files. Choose a new or an empty folder.")
 
 
-def _write_settings(machine: Machine, squid: Squid, text: str) -> None:
-    """Settings that Squid rejects never replace those that work. They may hold the password of the site's proxy."""
-    with tempfile.NamedTemporaryFile("w", dir=files.FOLDER) as file:
-        file.write(text)
-        file.flush()
-        must_run("get Squid to accept its settings", squid.program, "-n", "gpulab", "-k", "parse", "-f", file.name)
-        write_atomically(files.SETTINGS, text, os.stat(file.name))
+def _runs_with_its_files(machine: Machine) -> bool:
+    """A run may have been cut off between writing them and restarting the service."""
+    started = machine.modified(f"/run/{SERVICE}.pid")
+    if started and any((machine.modified(path) or 0) > started for path in READ_AT_START):
+        return False
+    return machine.run(["systemctl", "is-active", SERVICE]).rc == 0
 
 
 def _wait_until_it_serves(machine: Machine, settings: Settings) -> None:
@@ -123,40 +161,42 @@ def _wait_until_it_serves(machine: Machine, settings: Settings) -> None:
     deadline = time.monotonic() + START_SECONDS
     while cache_trouble(f"http://{listen}:{settings['port']}", refusal_will_do=True):
         if time.monotonic() > deadline:
-            log = machine.run(["journalctl", "--unit", files.SERVICE, "--lines=8", "--output=cat"]).tail(8)
+            log = machine.run(["journalctl", "--unit", SERVICE, "--lines=8", "--output=cat"]).tail(8)
             raise HostError(f"The cache does not answer on port {settings['port']}. Is the port taken?\n{log}")
         time.sleep(0.2)
 
 
-def set_up_cache(machine: Machine, settings: Settings, check_mode: bool) -> Dict[str, Any]:
-    _own_folder(machine, settings["folder"])
+def prepare_cache(machine: Machine, settings: Settings, check_mode: bool) -> Prepared:
+    folder = settings["folder"]
+    _own_folder(machine, folder)
     found = _find_squid(machine)
     if check_mode and not found:
         return {"changed": True}
     squid, megabytes = found or _install(machine), _megabytes(machine, settings)
-    text, unit = files.squid_settings(settings, squid, megabytes), files.service_unit(squid)
-    has_authority = machine.exists(files.KEY) and machine.exists(files.CERTIFICATE)
-    is_up = all(machine.run(["systemctl", test, files.SERVICE]).rc == 0 for test in ("is-active", "is-enabled"))
-    is_same = (machine.read(files.SETTINGS), machine.read(files.UNIT)) == (text, unit)
-    needs_start = not (found and has_authority and is_up and is_same and machine.exists(settings["folder"]))
-    if check_mode:
-        return {"changed": needs_start or _stored_client(machine).get("url") != settings["url"]}
-    if needs_start:
-        for folder in (files.FOLDER, settings["folder"]):
-            os.makedirs(folder, exist_ok=True)
-        shutil.chown(settings["folder"], squid.user, find_user(squid.user).pw_gid)
+    user = find_user(squid["user"])
+    has_authority = machine.exists(KEY) and machine.exists(CERTIFICATE)
+    has_folder = machine.exists(folder) and os.stat(folder).st_uid == user.pw_uid
+    changed = not (found and has_authority and has_folder)
+    if changed and not check_mode:
+        for path in (FOLDER, folder):
+            os.makedirs(path, exist_ok=True)
+        os.chown(folder, user.pw_uid, user.pw_gid)
         if not has_authority:
             _make_authority()
-        _write_settings(machine, squid, text)
-        machine.write(files.UNIT, unit)
-        for words in (["daemon-reload"], ["enable", files.SERVICE], ["restart", files.SERVICE]):
-            must_run(f"start {files.SERVICE}", "systemctl", *words)
+    needs_start = changed or not _runs_with_its_files(machine)
+    return {"changed": changed, "squid": squid, "megabytes": megabytes, "needs_start": needs_start}
+
+
+def announce_cache(machine: Machine, settings: Settings, megabytes: int, check_mode: bool) -> bool:
+    """Whether what the other hosts read has changed."""
+    if check_mode:
+        return _stored_client(machine).get("url") != settings["url"]
     _wait_until_it_serves(machine, settings)
-    client = {
+    client: Client = {
         "format": 1,
         "url": settings["url"],
-        "certificate": machine.read(files.CERTIFICATE),
+        "certificate": machine.read(CERTIFICATE),
         "asked": [settings["folder"], settings["megabytes"]],
         "megabytes": megabytes,
     }
-    return {"changed": machine.write(files.CLIENT, json.dumps(client, indent=1) + "\n") or needs_start, **client}
+    return machine.write(CLIENT, json.dumps(client, indent=1) + "\n")

@@ -12,7 +12,7 @@ from ...module_utils._download.cache_client import CLIENT_SHAPE
 from ...module_utils._download.route import CACHE, LOGINS
 from ...module_utils._host import paths as _paths
 from ...module_utils._host.shape import Misshapen, parse_json
-from ...module_utils._tasks.squid_files import CLIENT
+from ...module_utils._tasks.cache_server import CLIENT
 from .._model.errors import InputError
 from .._model.spelling import read_list
 from .._report.text import printable
