@@ -16,12 +16,13 @@ from ..module_utils._download.route import short_key
 from ..module_utils._host.errors import HostError
 from ..module_utils._host.machine import require_space, write_atomically
 from ..module_utils._host.shape import FORMAT
+from ..module_utils._tasks.shapes import Downloads
 from ..plugin_utils._ansible.action import Arguments, Result, Variables, controller_path, plain_data
 from ..plugin_utils._ansible.request import complete, request_of, uniform_of
 from ..plugin_utils._ansible.route import RouteAction
 from ..plugin_utils._model.errors import InputError
 from ..plugin_utils._planner import bundle
-from ..plugin_utils._planner.downloads import Needs, needs_of
+from ..plugin_utils._planner.downloads import needs_of
 from ..plugin_utils._planner.fresh_host import bare_plan
 from ..plugin_utils._planner.lock import lock_entry
 from ..plugin_utils._report.text import printable
@@ -71,7 +72,7 @@ class ActionModule(RouteAction):
         )
         return {"changed": is_new, "manifest": str(path)}
 
-    def _gather(self, folder: Path, needs: Needs, system: Result, variables: Variables) -> Result:
+    def _gather(self, folder: Path, needs: Downloads, system: Result, variables: Variables) -> Result:
         try:
             route = self.proxies(variables) | self.hand_over_logins(variables) | self.through_cache(variables)
             self.add_environment(route)

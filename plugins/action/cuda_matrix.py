@@ -10,7 +10,7 @@ from ..plugin_utils._ansible.run import PATIENCE_SECONDS, has_unfinished_change,
 from ..plugin_utils._ansible.url_logins import public
 from ..plugin_utils._model.spelling import read_choice
 from ..plugin_utils._parts.common.settings import read_settings
-from ..plugin_utils._planner.downloads import with_early_downloads
+from ..plugin_utils._planner.downloads import with_prefetch
 from ..plugin_utils._planner.logins import with_logins_hidden
 from ..plugin_utils._planner.plan import make_plan
 from ..plugin_utils._report.terminal import tell_plan
@@ -54,7 +54,7 @@ class ActionModule(Action):
             plan["unfinished"] = True
         plan["provable"] = plan["feasible"] and not any(map(plan.get, NOTHING_TO_PROVE))
         if plan["work"] and facts.get("package_manager"):
-            plan["work"] = with_early_downloads(plan["work"])
+            plan["work"] = with_prefetch(plan["work"])
         if plan["work"] and claim:
             patience = PATIENCE_SECONDS + 2 * read_settings(arguments).stack.busy_wait
             plan["claim"] = {"run": {**run, "patience": patience}, "seen": (claim.get("run") or {}).get("id")}

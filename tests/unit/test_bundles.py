@@ -11,7 +11,7 @@ from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import Ho
 from ansible_collections.gpulab.cuda.plugins.module_utils._packages.apt_stores import keep_sources
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner import bundle
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.downloads import needs_of, with_early_downloads
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.downloads import needs_of, with_prefetch
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.fresh_host import bare_plan
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.lock import lock_entry
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
@@ -51,7 +51,7 @@ def write_manifest(folder, key, host, plan, **more):
 
 
 def test_the_drivers_build_is_when_all_else_is_fetched(card):
-    work = with_early_downloads(card.plan()["work"])
+    work = with_prefetch(card.plan()["work"])
     later = work["nvidia_driver"]["driver"]["transaction"]["meanwhile"]
     assert "nvidia-cuda-toolkit" in later["transactions"][0]["packages"]
     assert (later["tools"], [wheel["name"] for wheel in later["wheels"]]) == (["python3-venv"], ["nvidia-cudnn-cu11"])
@@ -60,7 +60,7 @@ def test_the_drivers_build_is_when_all_else_is_fetched(card):
 
 
 def test_with_the_driver_in_place_the_toolkit_fetches_the_wheels(card):
-    (first,) = with_early_downloads(card.plan(driver="none")["work"])["cuda_toolkit"]["transactions"]
+    (first,) = with_prefetch(card.plan(driver="none")["work"])["cuda_toolkit"]["transactions"]
     assert (len(first["meanwhile"]["wheels"]), len(first["meanwhile"]["environments"])) == (1, 1)
 
 

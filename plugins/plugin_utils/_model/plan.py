@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, TypedDict
+from typing import TypedDict
 
 _Step = TypedDict("_Step", {"part": str, "action": str, "from": "str | None", "to": "str | None"})
 
@@ -82,8 +82,16 @@ class ContainerEntry(TypedDict):
     image: str
 
 
-# For each role with something to do, all that it needs to do it.
-WorkByRole = dict[str, Any]
+class RoleWork(TypedDict, total=False):
+    """All that a role needs for what it has to do. Each part extends it with its own keys."""
+
+    # The role's file of tasks, where it is not the usual one.
+    tasks: str
+    # The same again, for each further cuDNN or torch environment.
+    others: list[RoleWork]
+
+
+WorkByRole = dict[str, RoleWork]
 
 
 class _Plan(TypedDict):

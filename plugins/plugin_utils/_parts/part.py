@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from .._solver.host import Host
+from .common.lifecycle import Lifecycle
+
 
 @dataclass(frozen=True, kw_only=True)
 class Part:
@@ -11,3 +14,10 @@ class Part:
 
     name: str
     role: str
+    lifecycle: Lifecycle
+    windows_lifecycle: Lifecycle
+    # A purge takes the rows from the last to the first, and these after all others.
+    is_purged_late: bool = False
+
+    def lifecycle_on(self, host: Host) -> Lifecycle:
+        return self.windows_lifecycle if host.windows else self.lifecycle

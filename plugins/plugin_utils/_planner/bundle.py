@@ -71,7 +71,7 @@ def faults(folder: Path, manifest: Data) -> Iterator[str]:
 
 def require_whole(folder: Path, manifest: Data) -> None:
     if found := list(faults(folder, manifest)):
-        more = [f"{len(found) - 3} more files are missing or altered"] * (len(found) > 3)
+        more = [f"{len(found) - 3} more files are missing or altered"] if len(found) > 3 else []
         raise InputError(f"In the bundle {folder}, {listing([*found[:3], *more])}. {AGAIN}")
 
 

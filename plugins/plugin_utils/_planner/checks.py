@@ -9,16 +9,17 @@ from pathlib import Path
 
 from ...module_utils._host import paths as _paths
 from ...module_utils._host.shape import FORMAT, fault_of
+from ...module_utils._tasks.check_shapes import Check
 from ...module_utils._tasks.prove import HOST_PYTHON
 from .._catalog.tables import Catalog
-from .._model.check import Check, arch_flag, failed_check, new_check
+from .._model.check import arch_flag, failed_check, new_check
 from .._model.errors import listing
 from .._model.facts import Facts
 from .._model.version import version
+from .._parts.common.busy import tell_busy
 from .._parts.common.devices import is_partitioned, on_each_device, usable_cards
 from .._parts.common.library_checks import cudnn_check, more_library_checks, torch_checks
 from .._parts.containers.checks import container_checks
-from .._parts.driver.activation import tell_busy
 from .._solver.host import Host
 from .._solver.rules import target_for
 from .file_checks import driver_library_checks, file_checks, unread_toolkit_checks

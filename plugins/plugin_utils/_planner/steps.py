@@ -2,89 +2,76 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-from .._parts.common.settings import ROLES, Settings
-from .._parts.common.work import Work
-from .._parts.containers.steps import container_entry, container_work
-from .._parts.cudnn.steps import cudnn_work, tell_no_toolkit
-from .._parts.driver.activation import is_active, tell_busy
-from .._parts.driver.change import installed_driver, last_rollback, replacement_work
-from .._parts.driver.install import later_kernel_warnings
-from .._parts.driver.steps import driver_work
-from .._parts.environments.steps import torch_work
-from .._parts.toolkit.shell import shell_work
-from .._parts.toolkit.steps import toolkit_work
-from .._solver.candidates import Situation, Toolkit
+from .._model.plan import Plan, RoleWork, WorkByRole, empty_plan
+from .._parts.common.busy import gpu_jobs, tell_busy
+from .._parts.common.lifecycle import Planning
+from .._parts.common.settings import Settings
+from .._parts.common.windows_host import details, why_no_administrator
+from .._parts.common.work import REPLACEMENTS, Work
+from .._parts.table import PARTS
+from .._solver.candidates import Situation
 from .._solver.choose import Choice
-from .._solver.explain import chosen
-from .windows_steps import derive_windows_work
-
-REPLACEMENTS = ("upgrade", "downgrade", "replace")
+from .._solver.describe import describe
+from .._solver.host import Host
 
 
-def _work_by_part(choice: Choice, situation: Situation, settings: Settings) -> dict[str, Work]:
-    host = situation.host
-    ours = {slot: candidate for slot, candidate in choice.items() if slot.managed}
-    toolkit = chosen(choice, "toolkit")
-    extras = [one for slot, one in choice.items() if slot.role == "extra" and isinstance(one, Toolkit)]
-    work = {}
-    if driver := chosen(ours, "driver"):
-        work["driver"] = (replacement_work if host.driver and not driver.installed else driver_work)(
-            driver, situation, settings
-        )
-    if chosen(ours, "toolkit"):
-        work["toolkit"] = toolkit_work([toolkit, *extras], chosen(choice, "driver"), situation, settings)
-    if cudnn := chosen(ours, "cudnn"):
-        work["cudnn"] = cudnn_work(cudnn, toolkit, situation, settings)
-    if toolkit and "env" in settings.selected:
-        work["env"] = shell_work([toolkit, *extras], host)
-    if torch := chosen(ours, "torch"):
-        work["torch"] = torch_work(torch, situation, settings)
-    work["container_toolkit"] = container_work(chosen(choice, "driver"), situation, settings)
-    return work
+def _obstacles(host: Host) -> Iterator[str | None]:
+    if host.windows:
+        yield why_no_administrator(host)
+    for part in PARTS:
+        if obstacle := part.lifecycle_on(host).obstacle:
+            yield obstacle(host)
 
 
-def _held(work: dict[str, Work], facts: Mapping[str, Any], settings: Settings) -> str | None:
-    """Why a real host is left untouched although its plan is feasible."""
-    if not any(part.steps for part in work.values()):
+def _job_at_risk(works: Sequence[Work[RoleWork]], host: Host) -> str | None:
+    """A part that waits for the jobs by itself comes before all else."""
+    replaced = [step["part"] for work in works for step in work.steps if step["action"] in REPLACEMENTS]
+    jobs = gpu_jobs(host)
+    if not (replaced and jobs) or any(work.waits_for_jobs for work in works):
         return None
-    if held := settings.held or next((part.held for part in work.values() if part.held), None):
-        return held
-    if any(finding["id"] == "card_off_the_bus" for finding in facts.get("findings") or ()):
-        return "Nothing is changed while a card is off the bus: no software mends that."
-    if "cudnn" in work and work["cudnn"].steps and not work["cudnn"].tasks:
-        return tell_no_toolkit(settings)
-    replaced = [step["part"] for part in work.values() for step in part.steps if step["action"] in REPLACEMENTS]
-    jobs = [use for use in facts.get("busy") or () if isinstance(use, Mapping) and use["kind"] == "gpu_job"]
-    # A driver change waits for the jobs by itself, and all else comes after it.
-    if replaced and jobs and "driver" not in replaced:
-        return f"Replacing {replaced[0]} could break a running job: {tell_busy(jobs)}. Run again when it has ended."
-    return None
+    return f"Replacing {replaced[0]} could break a running job: {tell_busy(jobs)}. Run again when it has ended."
 
 
-def derive_work(choice: Choice, situation: Situation, settings: Settings) -> dict[str, Any]:
-    """`warnings` are to be added to the solver's."""
-    if situation.host.windows:
-        return derive_windows_work(choice, situation, settings)
-    work = _work_by_part(choice, situation, settings)
-    held = _held(work, situation.host.facts, settings) if situation.installable_only else None
-    tasks = {role: work[part].tasks for role, part in ROLES.items() if part in work and work[part].tasks}
-    rollback, is_this_run = last_rollback(situation, settings)
-    is_retried = "driver" in work and any(step["action"] in REPLACEMENTS for step in work["driver"].steps)
-    driver = installed_driver(situation)
-    later_kernels = later_kernel_warnings(driver, situation.host, settings) if driver and "driver" in work else []
-    return {
-        "container_toolkit": container_entry(situation, settings),
-        "steps": [step for part in work.values() for step in part.steps],
-        "warnings": [text for part in work.values() for text in part.warnings]
-        + later_kernels
-        + [rollback] * bool(rollback and is_retried and not is_this_run),
-        "later_kernels": later_kernels,
+def _held(works: Sequence[Work[RoleWork]], host: Host, settings: Settings) -> str | None:
+    """Why a real host is left untouched although its plan is feasible."""
+    # On Windows a reboot only ends what an installer began.
+    if all(host.windows and step["action"] == "reboot" for work in works for step in work.steps):
+        return None
+    reasons = [
+        settings.held,
+        *(work.held for work in works),
+        *_obstacles(host),
+        *(work.lacks for work in works),
+        *(work.busy for work in works),
+        _job_at_risk(works, host),
+    ]
+    return next(filter(None, reasons), None)
+
+
+def derive_work(choice: Choice, situation: Situation, settings: Settings) -> Plan:
+    """The plan for a choice. Its `warnings` are to be added to the solver's."""
+    planning, host = Planning(choice, situation, settings), situation.host
+    lifecycles = {part.role: part.lifecycle_on(host) for part in PARTS}
+    for lifecycle in lifecycles.values():
+        if lifecycle.validate:
+            lifecycle.validate(planning)
+    works = {role: lifecycle.work(planning) for role, lifecycle in lifecycles.items()}
+    may_act = situation.installable_only and (not host.windows or bool(details(host)))
+    held = _held(list(works.values()), host, settings) if may_act else None
+    platform: RoleWork = {"tasks": "windows"} if host.windows else {}
+    tasks: WorkByRole = {role: {**work.tasks, **platform} for role, work in works.items() if work.tasks}
+    plan: Plan = {
+        **empty_plan(),
+        **describe(choice, situation),
+        "steps": [step for work in works.values() for step in work.steps],
+        "warnings": [text for work in works.values() for text in work.warnings],
         "deferred": held,
-        "rolled_back": rollback if is_this_run else None,
-        "driver_works": bool(driver and is_active(driver, situation.host)),
         "selected": sorted(settings.selected),
-        "work": tasks if situation.installable_only and not held and not is_this_run else {},
+        "work": tasks if may_act and not held else {},
     }
+    for lifecycle in lifecycles.values():
+        if lifecycle.conclude:
+            plan = lifecycle.conclude(plan, planning)
+    return plan

@@ -9,16 +9,17 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ...module_utils._tasks.check_shapes import Check
 from ...module_utils._tasks.prove import NO_ROOM
 from .._catalog.tables import Catalog
-from .._model.check import Check, arch_flag, failed_check, new_check
+from .._model.check import arch_flag, failed_check, new_check
 from .._model.errors import listing
 from .._model.facts import Facts
 from .._model.version import cuda_of_variant, version
+from .._parts.common.busy import tell_busy
 from .._parts.common.devices import on_each_device, usable_cards
 from .._parts.common.library_checks import usable_flags
 from .._parts.common.windows_host import details, folder
-from .._parts.driver.activation import tell_busy
 from .._parts.toolkit.msvc import installed_msvc
 from .._solver.candidates import Situation
 from .._solver.host import Host

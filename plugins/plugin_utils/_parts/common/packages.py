@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from ....module_utils._packages.shapes import TransactionOptions
 from ..._model.version import Version
 from ..._solver.candidates import Situation
 from ..._solver.host import Host
@@ -12,7 +13,6 @@ from .settings import Settings
 from .sources import nvidia_repository, uses_apt
 from .work import lacking, managed
 
-Transaction = dict[str, Any]
 FAULTS_OF_FILES = ("file", "content")
 
 
@@ -20,6 +20,10 @@ class Compiler(NamedTuple):
     packages: list[str]
     gcc: str
     cxx: str
+
+
+def package_versions(host: Host) -> dict[str, str]:
+    return {name: package["version"] for name, package in managed(host)["packages"].items()}
 
 
 def default_gcc(host: Host) -> Version:
@@ -43,11 +47,12 @@ def compiler(host: Host, gcc: Version | None = None) -> Compiler:
 def archive_components(host: Host) -> list[str]:
     """Those of the distribution's own archive that hold NVIDIA's software."""
     if host.distribution.family == "debian":
-        return ["contrib", "non-free", *["non-free-firmware"] * (host.distribution.version >= (12,))]
+        firmware = ["non-free-firmware"] if host.distribution.version >= (12,) else []
+        return ["contrib", "non-free", *firmware]
     return ["restricted", "universe", "multiverse"] if host.distribution.family == "ubuntu" else []
 
 
-def source_options(source: str | None, host: Host, settings: Settings) -> Transaction:
+def source_options(source: str | None, host: Host, settings: Settings) -> TransactionOptions:
     if source == "nvidia":
         # NVIDIA's packages depend on some that Debian keeps in contrib, and Ubuntu in universe.
         components = [name for name in archive_components(host) if name in ("contrib", "universe")]
@@ -56,7 +61,7 @@ def source_options(source: str | None, host: Host, settings: Settings) -> Transa
     return {"components": archive_components(host)} if source == "distro" else {}
 
 
-def mending(host: Host, part: str) -> Transaction:
+def mending(host: Host, part: str) -> TransactionOptions:
     faults = [fault for fault in managed(host)["damaged_packages"] if fault["part"] == part]
     return {
         "reinstall": sorted({fault["package"] for fault in faults if fault["fault"] in FAULTS_OF_FILES}),
@@ -64,7 +69,7 @@ def mending(host: Host, part: str) -> Transaction:
     }
 
 
-def has_work(transaction: Transaction, host: Host) -> bool:
+def has_work(transaction: TransactionOptions, host: Host) -> bool:
     disabled = set(transaction.get("components", ())) - set(managed(host)["components"])
     wants_archive = disabled and "repositories" not in transaction
     return bool(wants_archive or any(transaction.get(key) for key in ("packages", "reinstall", "mend", "remove")))
@@ -77,11 +82,11 @@ def ensure_packages(
     packages: Iterable[str],
     from_nvidia: bool = False,
     hold: bool = False,
-) -> Transaction | None:
+) -> TransactionOptions | None:
     """For package_transaction, or None where all is in place. A package is `name` or `name=<start of its version>`."""
     host, wanted = situation.host, list(packages)
     names = [spec.partition("=")[0] for spec in wanted]
-    transaction = {
+    transaction: TransactionOptions = {
         "packages": lacking(host, wanted),
         **mending(host, part),
         "downgrade": True,

@@ -2,25 +2,41 @@
 
 from __future__ import annotations
 
-import ntpath
-from collections.abc import Mapping
-from typing import Any
+from typing import TypedDict
 
-from ..._solver.candidates import Toolkit
+from ..._model.facts import WindowsManaged, windows_managed
+from ..._model.plan import RoleWork
 from ..._solver.host import Host
 
 STATE_KEY = r"HKLM:\SOFTWARE\gpulab\format1"
 UNINSTALLER = "{B2FE1952-0186-46C3-BAEC-A80AA35AC5B8}_"
 
 
-def details(host: Host) -> Mapping[str, Any]:
+class RegistryNote(TypedDict):
+    key: str
+    name: str
+    text: str
+
+
+class MachinePath(TypedDict):
+    key: str
+    text: str
+
+
+class VariableChanges(RoleWork):
+    # An empty value removes its variable.
+    variables: dict[str, str]
+    path: MachinePath | None
+
+
+def details(host: Host) -> WindowsManaged:
     """Empty for a described host."""
-    return host.facts.get("managed") or {}
+    return windows_managed(host.facts)
 
 
 def folder(host: Host, name: str) -> str:
     usual = {"programs": r"C:\Program Files", "system": r"C:\Windows\System32"}
-    return str(details(host).get("folders", usual)[name])
+    return details(host).get("folders", usual)[name]
 
 
 def own_folder(host: Host) -> str:
@@ -28,26 +44,17 @@ def own_folder(host: Host) -> str:
     return rf"{folder(host, 'programs')}\gpulab"
 
 
-def toolkit_root(toolkit: Toolkit, host: Host) -> str:
-    known = toolkit.installed.details.get("path") if toolkit.installed else None
-    return str(
-        known
-        if known and ntpath.splitdrive(known)[0]
-        else rf"{folder(host, 'programs')}\NVIDIA GPU Computing Toolkit\CUDA\v{toolkit.cuda}"
-    )
-
-
-def note(name: str, text: str) -> dict[str, str]:
+def note(name: str, text: str) -> RegistryNote:
     """A value that the roles keep in the host's registry."""
     return {"key": STATE_KEY, "name": name, "text": text}
 
 
 def noted(host: Host, name: str) -> str | None:
-    text: str | None = details(host).get("state", {}).get(name)
-    return text
+    return details(host).get("state", {}).get(name)
 
 
-def toolkit_uninstallers(series: object, host: Host) -> list[str]:
-    """The toolkit's own entry comes first, since it takes most others with it."""
-    names = [name for name in details(host).get("uninstallers", ()) if name.endswith(f"_{series}")]
-    return sorted(names, key=lambda name: ("_CUDAToolkit_" not in name, name))
+def why_no_administrator(host: Host) -> str | None:
+    account = details(host)["account"]
+    if account["elevated"]:
+        return None
+    return f"{account['name']} has no administrator's rights here. Connect as an administrator."

@@ -16,15 +16,8 @@ from ..._model.version import Version
 
 Options = Mapping[str, Any]
 SETS = {"minimal": ("minimal",), "auto": ("minimal", "auto")}
-LINUX_ONLY = ("torch_environments", "torch_owner")
 LINUX_DEFAULT = "/opt/torch"
 SHARED_FOLDERS = r"(windows(\\.*)?|program files( \(x86\))?|programdata|users(\\[^\\]+)?|)"
-
-
-def refuse_linux_options(options: Options) -> None:
-    for name in LINUX_ONLY:
-        if str(options.get(name) or "").strip() not in ("", "[]"):
-            raise InputError(f"{name} is set, and works only on Linux. Set it for the Linux hosts alone.")
 
 
 def read_build_tools(options: Options) -> str:

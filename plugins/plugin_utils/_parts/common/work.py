@@ -4,30 +4,48 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, NoReturn, TypeVar
 
+from ....module_utils._containers.shapes import ManagedFile
 from ....module_utils._packages.names import starts_with
+from ..._model.facts import Managed
+from ..._model.plan import RoleWork, Step
 from ..._model.version import Version
 from ..._solver.host import Host
 
-Step = dict[str, Any]
-Plan = dict[str, Any]
+Tasks = TypeVar("Tasks", bound=RoleWork, covariant=True)
+REPLACEMENTS = ("upgrade", "downgrade", "replace")
 
 
-class Work(NamedTuple):
+@dataclass(frozen=True)
+class Work(Generic[Tasks]):
     """`steps` are the plan's public ones; `tasks` is what the part's role needs, if it has anything to do."""
 
     steps: list[Step]
-    tasks: dict[str, Any] | None = None
-    held: str | None = None
+    tasks: Tasks | None = None
     warnings: Sequence[str] = ()
+    # Why the whole host must wait, the most pressing first: the part's own state, another part's absence, its users.
+    held: str | None = None
+    lacks: str | None = None
+    busy: str | None = None
+    waits_for_jobs: bool = False
 
 
-NOTHING = Work([])
+class PythonTools(NamedTuple):
+    python: str
+    packages: list[str]
+
+
+NOTHING: Work[NoReturn] = Work([])
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else str(value)
 
 
 def step(part: str, action: str, before: object = None, after: object = None) -> Step:
-    return {"part": part, "action": action, "from": before and str(before), "to": after and str(after)}
+    return {"part": part, "action": action, "from": _text(before), "to": _text(after)}
 
 
 def change(part: str, before: Version | None, after: Version) -> Step:
@@ -38,7 +56,7 @@ def change(part: str, before: Version | None, after: Version) -> Step:
     )
 
 
-def managed(host: Host) -> Mapping[str, Any]:
+def managed(host: Host) -> Managed:
     """Empty for a described host, whose details are unknown."""
     return host.facts.get("managed") or {}
 
@@ -53,7 +71,7 @@ def lacking(host: Host, packages: Iterable[str]) -> list[str]:
     return [spec for spec in dict.fromkeys(packages) if not is_there(*spec.partition("="))]
 
 
-def outdated_files(host: Host, files: Mapping[str, str], mode: str = "0644") -> list[dict[str, str]]:
+def outdated_files(host: Host, files: Mapping[str, str], mode: str = "0644") -> list[ManagedFile]:
     return [
         {"path": path, "content": text, "mode": mode}
         for path, text in files.items()
@@ -62,11 +80,9 @@ def outdated_files(host: Host, files: Mapping[str, str], mode: str = "0644") -> 
     ]
 
 
-def python_tools(host: Host, wanted: Version | None = None) -> dict[str, Any]:
+def python_tools(host: Host, wanted: Version | None = None) -> PythonTools:
     """The interpreter to use, and on Debian and Ubuntu the package that lets it make an environment."""
     pythons = host.facts.get("pythons") or [{"path": "/usr/bin/python3"}]
     python = next((python for python in pythons if python.get("version") == str(wanted)), pythons[0])
-    return {
-        "python": python["path"],
-        "packages": lacking(host, ["python3-venv"] * (host.facts.get("package_manager") == "apt")),
-    }
+    venv = ["python3-venv"] if host.facts.get("package_manager") == "apt" else []
+    return PythonTools(python["path"], lacking(host, venv))

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import NoReturn, cast
 
+from ....module_utils._containers.shapes import ContainerSetup
 from ....module_utils._host import paths as _paths
 from ....module_utils._host.version_order import is_prerelease
+from ....module_utils._packages.shapes import Repository, TransactionOptions
 from ..._model.errors import InputError, listing
+from ..._model.plan import ContainerEntry, Plan, RoleWork, Step
 from ..._model.spelling import Wish, plain, read_wish
 from ..._model.version import Version, leading_version, version
 from ..._solver.candidates import Driver, Situation
 from ..._solver.host import Host
+from ..common.downloads import PartDownloads
+from ..common.lifecycle import Planning
 from ..common.settings import Settings
-from ..common.sources import container_repository, docker_repository, uses_apt
-from ..common.work import NOTHING, Step, Work, change, managed, outdated_files, step
+from ..common.sources import uses_apt
+from ..common.work import NOTHING, Work, change, managed, outdated_files, step
 from ..driver.activation import is_active
+from .sources import container_repository, docker_repository
 
 PART, VARIABLE = "container_toolkit", "container_toolkit_version"
 PACKAGES = (
@@ -35,7 +41,13 @@ DEVICE_LINKS_RULE = (
 )
 
 
-def read_container_wish(settings: Settings) -> Wish:
+class ContainerWork(RoleWork):
+    transaction: TransactionOptions | None
+    # Empty where the engines are in order.
+    setup: ContainerSetup | dict[str, NoReturn]
+
+
+def _wish(settings: Settings) -> Wish:
     typed = settings.stack.container
     if PART not in settings.selected or plain(typed, VARIABLE) in ("", "null"):
         return Wish("none")
@@ -72,16 +84,16 @@ def _is_kept(wish: Wish, host: Host) -> bool:
 def _engines(host: Host, settings: Settings) -> list[str]:
     """Docker's own containerd runs nothing else, unless a kubelet uses it."""
     found = managed(host).get("containers") or {"engines": {}, "kubelet": False}
-    present = [*found["engines"], *["docker"] * settings.stack.docker]
+    present = [*found["engines"], "docker"] if settings.stack.docker else list(found["engines"])
     own = [name for name in present if name != "containerd" or "docker" not in present or found["kubelet"]]
     return sorted(set(settings.stack.engines or own))
 
 
-def _docker_source(host: Host, settings: Settings) -> tuple[list[str], list[dict[str, Any]]]:
+def _docker_source(host: Host, settings: Settings) -> tuple[list[str], list[Repository]]:
     if host.distribution.id == "rhel":
         return ["docker-ce"], [docker_repository(host, settings)]
     # Debian 13 has the command in a package apart.
-    cli = ["docker-cli"] * (host.distribution.id == "debian" and host.distribution.version >= (13,))
+    cli = ["docker-cli"] if host.distribution.id == "debian" and host.distribution.version >= (13,) else []
     return (
         ["docker.io", *cli] if uses_apt(host) else ["moby-engine" if host.distribution.id == "fedora" else "docker"]
     ), []
@@ -89,7 +101,7 @@ def _docker_source(host: Host, settings: Settings) -> tuple[list[str], list[dict
 
 def _setup(
     have: Version | None, driver: Driver | None, host: Host, settings: Settings, lacks_docker: bool
-) -> tuple[dict[str, Any], list[str]]:
+) -> tuple[ContainerSetup | None, list[str]]:
     """What container_engines is to do, and the engines whose restart has to wait."""
     found = managed(host)["containers"]
     engines = {name: found["engines"].get(name) or {"configured": False} for name in _engines(host, settings)}
@@ -100,7 +112,7 @@ def _setup(
     is_described = found["cdi_versions"] in (["any"], [driver.version.text if driver else None])
     folder = "/var/run/cdi" if have and have >= REFRESHES_CDI and not found["cdi_in_etc"] else "/etc/cdi"
     has_devices = not (host.wsl or host.embedded)
-    setup = {
+    setup: ContainerSetup = {
         "users": [user for user in settings.stack.users if user not in found["docker_group"]]
         if "docker" in engines
         else [],
@@ -110,17 +122,19 @@ def _setup(
         "files": outdated_files(host, {_paths.DEVICE_LINKS_RULE: DEVICE_LINKS_RULE}) if has_devices else [],
         "device_links": is_loaded and has_devices and not found["device_links"],
         "cdi": f"{folder}/nvidia.yaml" if is_loaded and not is_described else None,
+        "may_restart": settings.stack.restart_engines,
     }
-    return ({**setup, "may_restart": settings.stack.restart_engines} if any(setup.values()) else {}), waiting
+    has_work = any(value for key, value in setup.items() if key != "may_restart")
+    return setup if has_work else None, waiting
 
 
-def container_entry(situation: Situation, settings: Settings) -> dict[str, Any] | None:
-    wish, have = read_container_wish(settings), _installed(situation.host)
+def _entry(situation: Situation, settings: Settings) -> ContainerEntry | None:
+    wish, have = _wish(settings), _installed(situation.host)
     if wish.word == "none" or (wish.word == "keep" and not have):
         return None
     planned = have if _is_kept(wish, situation.host) else wish.version
     return {
-        "version": planned and planned.text,
+        "version": planned.text if planned else None,
         "engines": _engines(situation.host, settings),
         "image": settings.stack.image,
     }
@@ -132,11 +146,12 @@ def _change(host: Host, wanted: str | None) -> Step:
     return step(PART, action, _installed_text(host) or None, wanted or "newest")
 
 
-def container_work(driver: Driver | None, situation: Situation, settings: Settings) -> Work:
-    host, entry, have = situation.host, container_entry(situation, settings), _installed(situation.host)
-    if entry is None or read_container_wish(settings).word == "keep":
+def container_work(planning: Planning) -> Work[ContainerWork]:
+    situation, settings = planning.situation, planning.settings
+    host, entry, have = situation.host, _entry(situation, settings), _installed(situation.host)
+    if entry is None or _wish(settings).word == "keep":
         return NOTHING
-    is_kept = _is_kept(read_container_wish(settings), host)
+    is_kept = _is_kept(_wish(settings), host)
     steps = [] if is_kept else [_change(host, entry["version"])]
     if not managed(host) or not host.system:
         return Work(steps)
@@ -150,16 +165,15 @@ def container_work(driver: Driver | None, situation: Situation, settings: Settin
     names = [name for name in PACKAGES if not is_kept or name not in managed(host)["packages"]]
     docker, repositories = _docker_source(host, settings) if lacks_docker else ([], [])
     start = _installed_text(host) if is_kept else entry["version"] or "stable"
-    transaction = {
+    transaction: TransactionOptions = {
         "packages": [f"{name}={start}" for name in names] + docker,
         "repositories": [container_repository(host, settings), *repositories],
         "downgrade": True,
         "lock_wait": settings.stack.lock_wait,
     }
-    setup, waiting = _setup(have, driver, host, settings, lacks_docker)
-    steps += [step(PART, "configure", None, listing(entry["engines"]) or "CDI")] * bool(
-        setup or transaction["packages"]
-    )
+    setup, waiting = _setup(have, planning.chosen("driver", Driver), host, settings, lacks_docker)
+    if setup or transaction["packages"]:
+        steps.append(step(PART, "configure", None, listing(entry["engines"]) or "CDI"))
     steps += [
         {
             **step(PART, "restart", None, name),
@@ -167,10 +181,24 @@ def container_work(driver: Driver | None, situation: Situation, settings: Settin
         }
         for name in waiting
     ]
-    tasks = {"transaction": transaction if transaction["packages"] else None, "setup": setup}
+    tasks: ContainerWork = {"transaction": transaction if transaction["packages"] else None, "setup": setup or {}}
     warnings = (
         []
         if entry["engines"]
         else ["The host has no container engine. container_toolkit_docker: true installs Docker."]
     )
-    return Work(steps, tasks if any(tasks.values()) else None, None, warnings)
+    return Work(steps, tasks if any(tasks.values()) else None, warnings)
+
+
+def windows_work(planning: Planning) -> Work[RoleWork]:
+    if _wish(planning.settings).word in ("none", "keep"):
+        return NOTHING
+    return Work([], warnings=["The container toolkit is left out: it exists only for Linux."])
+
+
+def with_container_entry(plan: Plan, planning: Planning) -> Plan:
+    return {**plan, "container_toolkit": _entry(planning.situation, planning.settings)}
+
+
+def container_downloads(tasks: RoleWork) -> PartDownloads:
+    return PartDownloads([cast(ContainerWork, tasks)["transaction"]])

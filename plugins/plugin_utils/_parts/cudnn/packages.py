@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
+from ....module_utils._packages.shapes import TransactionOptions
 from ..._catalog.rows import CudnnRow
 from ..._solver.candidates import Situation
 from ..._solver.library_options import OwnCudnn, is_url
@@ -21,7 +21,7 @@ CUDA_IS_IN_THE_NAME = 9
 
 def _family(row: CudnnRow) -> tuple[str, str]:
     """What the names of one build's packages start and end with."""
-    return f"libcudnn{row.version.major}", f"-cuda-{row.cuda.major}" * (row.version.major >= CUDA_IS_IN_THE_NAME)
+    return f"libcudnn{row.version.major}", f"-cuda-{row.cuda.major}" if row.version.major >= CUDA_IS_IN_THE_NAME else ""
 
 
 def _version(row: CudnnRow, is_apt: bool) -> str:
@@ -39,14 +39,15 @@ def _gives_way(name: str, row: CudnnRow) -> bool:
 
 def cudnn_transaction(
     row: CudnnRow, own: OwnCudnn | None, own_path: str | None, situation: Situation, settings: Settings
-) -> dict[str, Any] | None:
+) -> TransactionOptions | None:
     """`own_path` is where the user's own local-repository package is copied to."""
     host, (start, end) = situation.host, _family(row)
     installed = [name for name in managed(host)["packages"] if ANY_CUDNN.fullmatch(name)]
     same_build = [name for name in installed if name.startswith(start) and name.endswith(end)]
     names = [f"{start}{kind}{end}" for kind in ("", "-dev" if uses_apt(host) else "-devel")]
     # Only later releases of 9 have their headers apart.
-    extras = sorted({*same_build, *[f"{start}-headers{end}"] * bool(end)} - set(names))
+    headers = [f"{start}-headers{end}"] if end else []
+    extras = sorted({*same_build, *headers} - set(names))
     version = _version(row, uses_apt(host))
     transaction = ensure_packages(situation, settings, "cudnn", [f"{name}={version}" for name in names], not own, True)
     if transaction is None:

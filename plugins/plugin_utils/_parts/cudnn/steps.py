@@ -4,14 +4,20 @@ from __future__ import annotations
 
 import hashlib
 import posixpath
-from typing import Any, cast
+from typing import TypedDict, cast
 
+from ....module_utils._download.shapes import FileDownload
+from ....module_utils._environments.shapes import Wheel
 from ....module_utils._host import paths as _paths
+from ....module_utils._packages.shapes import TransactionOptions
 from ..._catalog.rows import CudnnRow
+from ..._model.plan import RoleWork
 from ..._solver.candidates import Cudnn, Situation, Toolkit
 from ..._solver.describe import NVIDIA
 from ..._solver.library_options import OwnCudnn, file_name, is_url
 from ..._solver.pair_rules import SYSTEM_WIDE
+from ..common.downloads import PartDownloads
+from ..common.lifecycle import Planning
 from ..common.packages import ensure_packages
 from ..common.settings import Settings
 from ..common.sources import checksum_for
@@ -20,27 +26,55 @@ from ..toolkit.steps import toolkit_root
 from .packages import cudnn_transaction
 
 
-def own_download(own: OwnCudnn, settings: Settings) -> dict[str, Any]:
+class _Archive(TypedDict):
+    path: str
+    checksum: str
+
+
+class Archive(_Archive, total=False):
+    """It comes from `url`, or from `file` on the controller."""
+
+    url: str
+    file: str
+
+
+class _CudnnWork(RoleWork):
+    transaction: TransactionOptions | None
+    archive: Archive | None
+
+
+class CudnnWork(_CudnnWork, total=False):
+    dest: str
+    # For a merge into a toolkit.
+    version: str
+    wheel: Wheel | None
+    # For packages: the toolkit that loses its merged cuDNN.
+    merged_into: str | None
+
+
+def _own_archive(own: OwnCudnn, settings: Settings) -> Archive:
     """Browsers give different files one name, so the place on the host depends on where a file came from."""
     folder = hashlib.sha256(own.location.encode()).hexdigest()[:12]
     path = f"{_paths.DOWNLOADS}/{folder}/{file_name(own.location) or 'cudnn'}"
     checksum = checksum_for(own.location, own.checksum, settings)
-    return {"url" if is_url(own.location) else "file": own.location, "path": path, "checksum": checksum}
+    if is_url(own.location):
+        return {"url": own.location, "path": path, "checksum": checksum}
+    return {"file": own.location, "path": path, "checksum": checksum}
 
 
-def _download(cudnn: Cudnn, situation: Situation, settings: Settings) -> dict[str, Any]:
+def _download(cudnn: Cudnn, situation: Situation, settings: Settings) -> CudnnWork:
     row, own = cast(CudnnRow, cudnn.row), situation.wishes.libraries.own_cudnn
     if own and own.source == "archive":
-        return {"transaction": None, "wheel": None, "archive": own_download(own, settings)}
+        return {"transaction": None, "wheel": None, "archive": _own_archive(own, settings)}
     if row.on_pypi and (cudnn.source != "archive" or not row.archive):
         tools = python_tools(situation.host)
-        wheel = {"name": f"nvidia-cudnn-cu{row.cuda.major}", "version": row.version.text, "python": tools["python"]}
+        name, index = f"nvidia-cudnn-cu{row.cuda.major}", settings.mirrors.get("pypi")
         return {
-            "transaction": ensure_packages(situation, settings, "python", tools["packages"]),
-            "wheel": {**wheel, "index": settings.mirrors.get("pypi")},
+            "transaction": ensure_packages(situation, settings, "python", tools.packages),
+            "wheel": {"name": name, "version": row.version.text, "python": tools.python, "index": index},
             "archive": None,
         }
-    archive = {
+    archive: Archive = {
         "url": f"{settings.mirrors.get('nvidia', NVIDIA)}/compute/{row.archive}",
         "path": f"{_paths.DOWNLOADS}/{posixpath.basename(row.archive)}",
         "checksum": checksum_for(row.archive, row.sha256 and f"sha256:{row.sha256}", settings),
@@ -48,10 +82,10 @@ def _download(cudnn: Cudnn, situation: Situation, settings: Settings) -> dict[st
     return {"transaction": None, "wheel": None, "archive": archive}
 
 
-def _package_tasks(row: CudnnRow, root: str | None, situation: Situation, settings: Settings) -> dict[str, Any]:
+def _package_tasks(row: CudnnRow, root: str | None, situation: Situation, settings: Settings) -> CudnnWork:
     own = situation.wishes.libraries.own_cudnn
     own = own if own and own.source == "package" else None
-    copy = own_download(own, settings) if own and not is_url(own.location) else None
+    copy = _own_archive(own, settings) if own and not is_url(own.location) else None
     is_merged = any(one.details.get("path") == root and one.details.get("managed") for one in situation.host.cudnn)
     return {
         "tasks": "packages",
@@ -62,16 +96,16 @@ def _package_tasks(row: CudnnRow, root: str | None, situation: Situation, settin
     }
 
 
-def _work_on_packages(cudnn: Cudnn, situation: Situation, settings: Settings) -> Work:
+def _work_on_packages(cudnn: Cudnn, situation: Situation, settings: Settings) -> Work[CudnnWork]:
     """Someone else's packages are mended. They are completed and held only where packages are asked for."""
     host, steps = situation.host, [step("cudnn", "repair", cudnn.version, cudnn.version)]
     if not managed(host):
         return NOTHING
-    tasks: dict[str, Any] = {"tasks": "packages", "archive": None, "merged_into": None}
     if cudnn.row and situation.wishes.sources["cudnn"] == "package":
         tasks = _package_tasks(cudnn.row, None, situation, settings)
     else:
-        tasks = {**tasks, "transaction": ensure_packages(situation, settings, "cudnn", [])}
+        mending = ensure_packages(situation, settings, "cudnn", [])
+        tasks = {"tasks": "packages", "archive": None, "merged_into": None, "transaction": mending}
     return Work(steps, tasks) if tasks["transaction"] else NOTHING
 
 
@@ -82,7 +116,7 @@ def tell_no_toolkit(settings: Settings) -> str:
     return f"cuDNN goes into a toolkit, and the plan has none. {advice}."
 
 
-def cudnn_work(cudnn: Cudnn, toolkit: Toolkit | None, situation: Situation, settings: Settings) -> Work:
+def _work(cudnn: Cudnn, toolkit: Toolkit | None, situation: Situation, settings: Settings) -> Work[CudnnWork]:
     host, own = situation.host, situation.wishes.libraries.own_cudnn
     root = toolkit_root(toolkit) if toolkit else None
     if cudnn.installed and cudnn.source == "package":
@@ -98,5 +132,24 @@ def cudnn_work(cudnn: Cudnn, toolkit: Toolkit | None, situation: Situation, sett
     if managed(host) and cudnn.source == "package" and cudnn.row:
         return Work(steps, _package_tasks(cudnn.row, root, situation, settings))
     if not (managed(host) and root):
-        return Work(steps)
+        return Work(steps, lacks=tell_no_toolkit(settings))
     return Work(steps, {"dest": root, "version": cudnn.version.first(3).text, **_download(cudnn, situation, settings)})
+
+
+def cudnn_work(planning: Planning) -> Work[CudnnWork]:
+    cudnn = planning.chosen("cudnn", Cudnn)
+    if not (cudnn and planning.manages("cudnn")):
+        return NOTHING
+    return _work(cudnn, planning.chosen("toolkit", Toolkit), planning.situation, planning.settings)
+
+
+def cudnn_downloads(tasks: RoleWork) -> PartDownloads:
+    work = cast(CudnnWork, tasks)
+    transaction, archive = work["transaction"], work["archive"]
+    if wheel := work.get("wheel"):
+        return PartDownloads([transaction], wheels=[wheel], tools=transaction["packages"] if transaction else ())
+    if not (archive and "url" in archive):
+        return PartDownloads([transaction])
+    folder = posixpath.dirname(archive["path"])
+    file: FileDownload = {"urls": [archive["url"]], "checksum": archive["checksum"] or None, "folder": folder}
+    return PartDownloads([transaction], archives=[file])

@@ -4,14 +4,29 @@ from __future__ import annotations
 
 import hashlib
 
-from ..._solver.candidates import Cudnn, Situation, Toolkit
+from ..._model.plan import RoleWork
+from ..._solver.candidates import Cudnn, Toolkit
+from ..._solver.describe import NVIDIA
 from ..._solver.host import Host
 from ..._solver.library_options import file_name, is_url, read_own_cudnn
+from ..common.lifecycle import Planning
 from ..common.settings import Settings
-from ..common.windows_host import toolkit_root
-from ..common.windows_installers import ZLIB, ZLIB_CHECKSUM, Download, cudnn_archive, download
+from ..common.windows_installers import Download, download, from_mirror
 from ..common.windows_libraries import needs_zlib
 from ..common.work import NOTHING, Work, change, step
+from ..toolkit.windows import toolkit_root
+from .steps import tell_no_toolkit
+
+# The copy that NVIDIA's guide names. Its site has no TLS, so the checksum is what protects it.
+ZLIB = "http://www.winimage.com/zLibDll/zlib123dllx64.zip"
+ZLIB_CHECKSUM = "sha256:fd324c6923aa4f45a60413665e0b68bb34a7779d0861849e02d2711ff8efb9a4"
+
+
+class CudnnWork(RoleWork):
+    dest: str
+    version: str
+    archive: Download
+    zlib: Download | None
 
 
 def _archive(cudnn: Cudnn, host: Host, settings: Settings) -> Download | None:
@@ -21,11 +36,17 @@ def _archive(cudnn: Cudnn, host: Host, settings: Settings) -> Download | None:
         found = download(own.location, host, settings, own.checksum, name)
         return {**found, "on_controller": not is_url(own.location)}
     row = cudnn.row
-    return cudnn_archive(row.archive, row.sha256, host, settings) if row and row.archive else None
+    if not (row and row.archive):
+        return None
+    url = from_mirror(f"{NVIDIA}/compute/{row.archive}", settings)
+    return download(url, host, settings, row.sha256 and f"sha256:{row.sha256}")
 
 
-def cudnn_work(cudnn: Cudnn, toolkit: Toolkit | None, situation: Situation, settings: Settings) -> Work:
-    host = situation.host
+def cudnn_work(planning: Planning) -> Work[CudnnWork]:
+    host, settings = planning.host, planning.settings
+    cudnn, toolkit = planning.chosen("cudnn", Cudnn), planning.chosen("toolkit", Toolkit)
+    if not (cudnn and planning.manages("cudnn")):
+        return NOTHING
     root, archive = toolkit_root(toolkit, host) if toolkit else None, _archive(cudnn, host, settings)
     if not cudnn.installed:
         there = (part.version for part in host.cudnn if root in (None, part.details.get("path", root)))
@@ -35,7 +56,7 @@ def cudnn_work(cudnn: Cudnn, toolkit: Toolkit | None, situation: Situation, sett
     else:
         return NOTHING
     if not (root and archive):
-        return Work([todo])
+        return Work([todo], lacks=tell_no_toolkit(settings))
     zlib = download(ZLIB, host, settings, ZLIB_CHECKSUM) if needs_zlib(cudnn.version) else None
-    tasks = {"dest": root, "version": cudnn.version.first(3).text, "archive": archive, "zlib": zlib}
+    tasks: CudnnWork = {"dest": root, "version": cudnn.version.first(3).text, "archive": archive, "zlib": zlib}
     return Work([{**todo, "installer": archive["name"]}], tasks)

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from ....module_utils._host.observed import Use
+from ....module_utils._host.state_shapes import RebootNote, ReloadAttempt, ReloadNote, State, StateEntries
 from ..._model.errors import listing
+from ..._model.facts import Gpu
 from ..._solver.candidates import Driver
 from ..._solver.host import Host
 from ..._solver.installable import has_signed_module
+from ..common.busy import tell_busy
 from ..common.settings import Settings
 from ..common.work import managed
 from .facts import has_module
@@ -19,26 +23,14 @@ class Activation(NamedTuple):
 
     how: str | None = None
     waits_for: str | None = None
-    note: dict[str, Any] | None = None
+    note: StateEntries | None = None
 
 
-def tell_busy(busy: list[Any]) -> str:
-    wording = {
-        "gpu_job": "{user} runs {process} (pid {pid}) on a GPU",
-        "kubernetes_agent": "Kubernetes runs {process} (pid {pid}) on the cards, and may have pods on the host",
-        "login": "{user} is logged in",
-        "idle_command": "gpu_idle_command says that it is busy",
-    }
-    return listing(
-        wording[use["kind"]].format(**use) if isinstance(use, Mapping) and "kind" in use else use for use in busy[:4]
-    )
-
-
-def undrained_agents(host: Host, settings: Settings) -> list[Any]:
+def undrained_agents(host: Host, settings: Settings) -> list[Use]:
     return [] if settings.stack.scheduler == "kubernetes" else list(managed(host).get("kubernetes_agents", ()))
 
 
-def uses(host: Host, settings: Settings) -> list[Any]:
+def uses(host: Host, settings: Settings) -> list[Use | str]:
     """The scheduler's jobs are known once the host is drained."""
     return [*settings.scheduler_jobs, *(host.facts.get("busy") or ()), *undrained_agents(host, settings)]
 
@@ -49,11 +41,11 @@ def mig_loss(host: Host) -> str | None:
     return f"unloading the driver would wipe the MIG instances of {listing(cards)}" if cards else None
 
 
-def stored_state(host: Host) -> dict[str, Any]:
-    return dict(managed(host).get("state") or {})
+def stored_state(host: Host) -> State:
+    return managed(host).get("state") or {}
 
 
-def _usable_cards(host: Host) -> list[Mapping[str, Any]]:
+def _usable_cards(host: Host) -> list[Gpu]:
     return [gpu for gpu in host.facts.get("gpus") or () if isinstance(gpu, Mapping) and gpu.get("usable", True)]
 
 
@@ -93,12 +85,18 @@ def _may_be_rejected(driver: Driver, host: Host) -> bool:
     return bool(host.facts.get("secure_boot") and not host.facts.get("dkms_key_enrolled") and not is_signed)
 
 
-def reload_note(driver: Driver, host: Host) -> dict[str, Any]:
-    return {"boot_id": host.facts["boot_id"], "version": driver.version.text, "module": driver.module}
+def reload_note(driver: Driver, host: Host, settings: Settings) -> ReloadAttempt:
+    version, run = driver.version.text, settings.run.get("id")
+    return {"boot_id": host.facts["boot_id"], "version": version, "module": driver.module, "run": run}
+
+
+def _earlier_reload(driver: Driver, host: Host) -> ReloadNote | None:
+    """Of this very driver, during this boot."""
+    noted, now = stored_state(host).get("reload"), (host.facts["boot_id"], driver.version.text, driver.module)
+    return noted if noted and (noted["boot_id"], noted["version"], noted["module"]) == now else None
 
 
 def reload_obstacle(driver: Driver, host: Host, settings: Settings) -> str | None:
-    noted = stored_state(host).get("reload") or {}
     if not settings.stack.reload:
         return "nvidia_driver_reload is off"
     if any(gpu["bound_driver"] not in (None, "nvidia") for gpu in _usable_cards(host)):
@@ -109,16 +107,17 @@ def reload_obstacle(driver: Driver, host: Host, settings: Settings) -> str | Non
         return loss
     if _may_be_rejected(driver, host):
         return "Secure Boot may reject the module"
-    return noted.get("trouble") if reload_note(driver, host).items() <= noted.items() else None
+    noted = _earlier_reload(driver, host)
+    return noted["trouble"] if noted else None
 
 
 def _is_reloaded_in_vain(driver: Driver, host: Host, settings: Settings) -> bool:
-    noted = stored_state(host).get("reload") or {}
-    return {**reload_note(driver, host), "run": settings.run.get("id")}.items() <= noted.items()
+    noted = _earlier_reload(driver, host)
+    return noted is not None and ("run", settings.run.get("id")) in noted.items()
 
 
-def _unwritten(entries: dict[str, Any], state: Mapping[str, Any]) -> dict[str, Any] | None:
-    return None if entries.items() <= state.items() else entries
+def _unwritten(entries: StateEntries, state: State) -> StateEntries | None:
+    return None if all(state.get(key) == value for key, value in entries.items()) else entries
 
 
 def activation(
@@ -132,12 +131,13 @@ def activation(
     if not managed(host):
         return Activation("reboot", waits_for)
     loaded = (host.facts.get("driver") or {}).get("loaded_version")
-    noted, note = state.get("reboot") or {}, {"boot_id": host.facts["boot_id"], "loaded_version": loaded}
+    noted = state.get("reboot")
+    note: RebootNote = {"boot_id": host.facts["boot_id"], "loaded_version": loaded}
     running, *_others = kernels = managed(host)["kernels"]
     tried = noted and noted["boot_id"] != note["boot_id"] and noted["loaded_version"] == loaded and not awaits_options
     is_built = has_other_steps or has_module(running, driver.version.text)
     may_reload = not reload_obstacle(driver, host, settings) and not _is_reloaded_in_vain(driver, host, settings)
-    pending = {"new_options": note["boot_id"]} if new_options else {}
+    pending: StateEntries = {"new_options": note["boot_id"]} if new_options else {}
     if is_built and may_reload and not (loaded and uses(host, settings)):
         return Activation("reload", None, _unwritten(pending, state))
     if not has_other_steps and (tried or not has_module(kernels[-1], driver.version.text)):

@@ -1,19 +1,42 @@
-"""Private: putting one driver in another's place: whether it may begin, and how one that has begun goes on."""
+"""Private: putting one driver in another's place, as a state machine.
+
+The phase is in the host's state file, so any run goes on from wherever the last one stopped. This file chooses the
+next action; driver_setup takes it and writes the new phase. Actions in brackets are taken where needed, and leave
+the phase as it is.
+
+    phase      next actions                                     lead to
+    none       (wait, reload) replace                           applying, and by itself to installed or undoing
+    applying   roll_back, since the run was cut short           undoing
+    installed  (set_up, note, reload or reboot, prove) finish   none
+               roll_back, if it did not come up or one failed   undoing
+    undoing    roll_back, again                                 undone; it stays undoing if that fails
+    undone     (note, reload or reboot) finish                  none
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from enum import Enum
+from typing import NamedTuple
 
+from ....module_utils._driver.shapes import ChangeOptions, ReplaceOptions
+from ....module_utils._host.state_shapes import ChangeEnds, Journal
 from ..._model.errors import listing
-from ..._model.spelling import AUTO
-from ..._model.version import cuda_of_variant
-from ..._planner.findings import NEED_A_DEVICE
-from ..._solver.candidates import Driver, Situation, drivers
-from ..._solver.installable import is_supported
-from ..._solver.pair_rules import is_older
+from ..._model.finding import Finding
+from ..._model.plan import Plan, Step, empty_plan
+from ..._solver.candidates import Driver, Situation
+from ..._solver.host import Host
+from ..common.busy import tell_busy
 from ..common.settings import Settings
-from ..common.work import Work, change, managed, step
+from ..common.work import Work, change, step
+from .actions import (
+    Action,
+    activation_steps,
+    first_pending,
+    load_actions,
+    note_actions,
+    proof_of_driver,
+    set_up_actions,
+)
 from .activation import (
     Activation,
     activation,
@@ -23,53 +46,61 @@ from .activation import (
     reboot_waits_for,
     reload_obstacle,
     stored_state,
-    tell_busy,
     undrained_agents,
     uses,
 )
-from .install import driver_install, old_driver, removals
+from .finding_kinds import CARD_OFF_THE_BUS, KINDS, REPOSITORY_SIGNED_BY_CONFLICT, RUNFILE_AND_PACKAGES
+from .install import driver_packages, installed_driver, new_driver, old_driver
 from .setup import driver_setup
-from .steps import (
-    Action,
-    activation_actions,
-    activation_steps,
-    driver_work,
-    first_undone,
-    proof_of_driver,
-    set_up_actions,
-)
 
 LONGEST_PAUSE = 30
 INTERRUPTED = "The run that was changing the driver was interrupted."
 
 
-def installed_driver(situation: Situation) -> Driver | None:
-    return next(drivers(situation, AUTO)) if situation.host.driver else None
+class Phase(Enum):
+    NONE = "none"
+    APPLYING = "applying"
+    INSTALLED = "installed"
+    UNDOING = "undoing"
+    UNDONE = "undone"
 
 
-def _breakage(driver: Driver, situation: Situation) -> Iterator[str]:
-    host = situation.host
-    users = [
-        (f"CUDA {one.version.series} in {one.details.get('path', 'its folder')}", one.version.series)
-        for one in host.toolkits
-    ]
-    torches = [host.facts.get("torch"), *(one.get("torch") for one in (host.facts.get("environments") or {}).values())]
-    users += [
-        (f"torch {one['version']}+{one['variant']} in {one.get('path', 'its environment')}", cuda)
-        for one in torches
-        if isinstance(one, Mapping) and (cuda := cuda_of_variant(str(one.get("variant"))))
-    ]
-    for name, cuda in users:
-        row = situation.catalog.cuda(cuda)
-        if row and is_older(driver, row.floor_linux, situation):
-            yield f"The installed {name} will not run on {driver}: it needs {row.floor_linux} or newer."
-    if host.driver and driver.version.major < host.driver.version.major and host.facts.get("container_toolkit"):
-        yield f"Container images built for a CUDA that {driver} does not run will no longer start."
+class Progress(NamedTuple):
+    """What is left of a phase. The role takes the first of `actions` that this run has not taken."""
+
+    steps: list[Step]
+    actions: list[Action]
+    rolled_back: str | None = None
 
 
-def _obstacle(driver: Driver, old: Driver, situation: Situation, settings: Settings, can_reload: bool) -> str | None:
-    host, title = situation.host, f"Driver {old.version} is to give way to {driver.version}"
-    if old.source is None or any(finding["id"] == "runfile_and_packages" for finding in host.facts["findings"]):
+def phase_of(host: Host) -> Phase:
+    journal = stored_state(host).get("change")
+    return Phase(journal["phase"]) if journal else Phase.NONE
+
+
+def _driver_errors(host: Host, with_devices: bool) -> list[Finding]:
+    errors = [one for one in host.facts["findings"] if (one["severity"], one["part"]) == ("error", "driver")]
+    return [one for one in errors if with_devices or not KINDS.has(one, "needs_device")]
+
+
+def _change_options(settings: Settings) -> ChangeOptions:
+    return {"run": settings.run.get("id"), "transaction": {"lock_wait": settings.stack.lock_wait}}
+
+
+def _roll_back(cause: str, settings: Settings) -> Action:
+    return {"next": "roll_back", "cause": cause, "driver": _change_options(settings)}
+
+
+def _finish(settings: Settings) -> Action:
+    return {"next": "finish", "driver": _change_options(settings)}
+
+
+# none: the old driver is untouched
+
+
+def _obstacle(driver: Driver, old: Driver, host: Host, settings: Settings, can_reload: bool) -> str | None:
+    title = f"Driver {old.version} is to give way to {driver.version}"
+    if old.source is None or any(map(RUNFILE_AND_PACKAGES.matches, host.facts["findings"])):
         return (
             f"{title}, and there would be no way back, as it is not from one known "
             "source. Remove it with purge.yml or by hand."
@@ -91,137 +122,141 @@ def _obstacle(driver: Driver, old: Driver, situation: Situation, settings: Setti
     return None
 
 
-def replacement_work(driver: Driver, situation: Situation, settings: Settings) -> Work:
-    host, old = situation.host, next(drivers(situation, AUTO))
-    warnings = list(_breakage(driver, situation))
-    if not (managed(host) and is_supported(host)):
-        return driver_work(driver, situation, settings)._replace(warnings=warnings)
+def begin_change(driver: Driver, old: Driver, situation: Situation, settings: Settings) -> Work[Action]:
+    host = situation.host
     is_loaded = bool(host.facts["driver"]["loaded_version"]) and has_real_card(host)
     can_reload = not reload_obstacle(old, host, settings) and not reload_obstacle(driver, host, settings)
     waits_for = reboot_waits_for(driver, host, settings.when_idle_has_come())
-    activate = Activation("reload") if can_reload else Activation("reboot", waits_for)
-    leaving = removals(host) if old.source != "runfile" else [f"driver {old.version}, through nvidia-uninstall"]
-    steps = [
-        {**change("driver", old.version, driver.version), "removes": leaving},
-        *activation_steps(activate) * has_real_card(host),
-    ]
-    if held := _obstacle(driver, old, situation, settings, can_reload):
-        return Work(steps, None, held, warnings)
-    options = {**(driver_install(driver, situation, settings, True) or {}), "run": settings.run.get("id")}
-    options["old"] = old_driver(old, host, settings, is_active(old, host))
-    pause = max(1, min(LONGEST_PAUSE, settings.stack.busy_wait // 10))
-    actions: list[Action] = [{"next": "wait", "pause": pause, "polls": -(-settings.stack.busy_wait // pause)}] * bool(
-        is_loaded and host.facts["busy"]
-    )
-    # With no reboot to fall back on, the old modules must be seen to let go before anything is touched.
-    actions += activation_actions(Activation("reload"), old, situation, settings)[1] if is_loaded and waits_for else []
-    action = first_undone([*actions, {"next": "replace", "driver": options}], settings)
-    return Work(steps, action and {**action, "disrupts": True, "rollout": is_loaded}, None, warnings)
+    leaving = driver_packages(host) if old.source != "runfile" else [f"driver {old.version}, through nvidia-uninstall"]
+    steps: list[Step] = [{**change("driver", old.version, driver.version), "removes": leaving}]
+    if has_real_card(host):
+        steps += activation_steps(Activation("reload") if can_reload else Activation("reboot", waits_for))
+    if held := _obstacle(driver, old, host, settings, can_reload):
+        return Work(steps, held=held)
+    actions: list[Action] = []
+    if is_loaded and host.facts["busy"]:
+        pause = max(1, min(LONGEST_PAUSE, settings.stack.busy_wait // 10))
+        actions.append({"next": "wait", "pause": pause, "polls": -(-settings.stack.busy_wait // pause)})
+    if is_loaded and waits_for:
+        # With no reboot to fall back on, the old modules must be seen to let go before anything is touched.
+        actions += load_actions(Activation("reload"), old, host, settings)
+    options: ReplaceOptions = {
+        **new_driver(driver, situation, settings),
+        "run": settings.run.get("id"),
+        "old": old_driver(old, host, settings, is_active(old, host)),
+    }
+    action = first_pending([*actions, {"next": "replace", "driver": options}], settings)
+    return Work(steps, {**action, "disrupts": True, "rollout": is_loaded} if action else None)
 
 
-def _trouble(driver: Driver, situation: Situation, settings: Settings) -> list[str]:
+# applying and undoing: the packages are half changed, and a plan sees that only after a run was cut short
+
+
+def _interrupted(journal: Journal, _situation: Situation, settings: Settings) -> Progress:
+    steps = [step("driver", "roll back", journal["to"]["version"], journal["from"]["version"])]
+    return Progress(steps, [_roll_back(INTERRUPTED, settings)])
+
+
+# installed: the new driver is on the disk, and the old one is kept until the new one is seen to work
+
+
+def _trouble(driver: Driver, host: Host, settings: Settings) -> list[str]:
     """What keeps the driver from working, as far as the facts show."""
-    host = situation.host
     told = [
         f"{finding['message']} {finding['evidence']}".strip()
-        for finding in host.facts["findings"]
-        if finding["severity"] == "error"
-        and finding["part"] == "driver"
-        and finding["id"] not in ("repository_signed_by_conflict", *(() if settings.proves_devices else NEED_A_DEVICE))
+        for finding in _driver_errors(host, settings.proves_devices)
+        if not REPOSITORY_SIGNED_BY_CONFLICT.matches(finding)
     ]
     if not is_active(driver, host) and has_real_card(host) and not told:
         told = [f"{driver} did not take over every card."]
-    noted = (stored_state(host).get("reload") or {}).get("trouble")
-    return [*told, *filter(None, [told and noted])]
+    noted = stored_state(host).get("reload")
+    return [*told, noted["trouble"]] if told and noted and noted["trouble"] else told
 
 
-def _roll_back(cause: str, settings: Settings) -> Action:
-    return {"next": "roll_back", "cause": cause, "driver": _module_options(settings)}
-
-
-def _module_options(settings: Settings) -> dict[str, Any]:
-    return {"run": settings.run.get("id"), "transaction": {"lock_wait": settings.stack.lock_wait}}
-
-
-def _after_install(driver: Driver, situation: Situation, settings: Settings) -> list[Action]:
-    host, active = situation.host, is_active(driver, situation.host)
-    setup = driver_setup(driver, host, settings, True, active)
-    activate = activation(driver, host, settings, False)
-    note, load = activation_actions(activate, driver, situation, settings)
-    actions = set_up_actions(setup, active) + note + load
-    finish = {"next": "finish", "driver": _module_options(settings)}
-    trouble = _trouble(driver, situation, settings)
+def _installed(journal: Journal, situation: Situation, settings: Settings) -> Progress:
+    host, driver = situation.host, installed_driver(situation)
+    if driver is None:
+        return _interrupted(journal, situation, settings)
+    steps = [step("driver", "finish", journal["from"]["version"], journal["to"]["version"])]
+    active, activate = is_active(driver, host), activation(driver, host, settings, False)
+    actions = set_up_actions(driver_setup(driver, host, settings, True, active), active)
+    actions += note_actions(activate) + load_actions(activate, driver, host, settings)
     if activate.waits_for and not host.facts["driver"]["loaded_version"]:
         # Nothing worked before, so there is nothing to lose by waiting.
-        return [*actions, finish]
-    if any(finding["id"] == "card_off_the_bus" for finding in host.facts["findings"]):
+        return Progress(steps, [*actions, _finish(settings)])
+    if any(map(CARD_OFF_THE_BUS.matches, host.facts["findings"])):
         # No driver mends that. The old one is kept at hand until the card is back.
-        return actions
-    if trouble:
-        waiting = [f"The host could not reboot: {activate.waits_for}."] if activate.waits_for else []
-        return [
-            *actions,
-            _roll_back("\n".join([f"Driver {driver.version} did not come up.", *trouble, *waiting]), settings),
-        ]
+        return Progress(steps, actions)
+    if trouble := _trouble(driver, host, settings):
+        if activate.waits_for:
+            trouble.append(f"The host could not reboot: {activate.waits_for}.")
+        cause = "\n".join([f"Driver {driver.version} did not come up.", *trouble])
+        return Progress(steps, [*actions, _roll_back(cause, settings)])
     if has_real_card(host):
         actions.append({"next": "prove", "plan": proof_of_driver(driver.version.text)})
-    return [*actions, finish]
+    return Progress(steps, [*actions, _finish(settings)])
 
 
-def _tell_rollback(journal: Mapping[str, Any], cause: str) -> str:
-    return (
-        f"The change to driver {journal['to']['version']} was undone, and {journal['from']['version']} is back. {cause}"
-    )
+# undone: the old driver is back on the disk, and is loaded again if it worked before
 
 
-def unfinished_change(situation: Situation, settings: Settings) -> dict[str, Any] | None:
+def _tell_rollback(ends: ChangeEnds, cause: str) -> str:
+    return f"The change to driver {ends['to']['version']} was undone, and {ends['from']['version']} is back. {cause}"
+
+
+def _undone(journal: Journal, situation: Situation, settings: Settings) -> Progress:
+    host, driver = situation.host, installed_driver(situation)
+    story = _tell_rollback(journal, journal["cause"])
+    if not (driver and journal["from"]["works"]):
+        return Progress([], [_finish(settings)], story)
+    activate = activation(driver, host, settings, False)
+    actions = note_actions(activate) + load_actions(activate, driver, host, settings)
+    if not activate.waits_for:
+        actions.append(_finish(settings))
+    return Progress(activation_steps(activate), actions, story)
+
+
+UNDER_WAY = {
+    Phase.APPLYING: _interrupted,
+    Phase.INSTALLED: _installed,
+    Phase.UNDOING: _interrupted,
+    Phase.UNDONE: _undone,
+}
+
+
+def unfinished_change(situation: Situation, settings: Settings) -> Plan | None:
     """While a change is under way, it is all of the plan."""
-    host = situation.host
-    journal = stored_state(host).get("change") if situation.installable_only else None
-    if not journal:
+    phase = phase_of(situation.host) if situation.installable_only else Phase.NONE
+    if phase is Phase.NONE:
         return None
-    driver, phase = installed_driver(situation), journal["phase"]
-    old, new = (journal[side]["version"] for side in ("from", "to"))
-    steps, rolled_back = [step("driver", "roll back", new, old)], None
-    if phase == "installed" and driver:
-        steps, actions = [step("driver", "finish", old, new)], _after_install(driver, situation, settings)
-    elif phase == "undone":
-        activate = activation(driver, host, settings, False) if driver and journal["from"]["works"] else Activation()
-        note, load = activation_actions(activate, driver, situation, settings) if driver else ([], [])
-        actions = note + load + [{"next": "finish", "driver": _module_options(settings)}] * (not activate.waits_for)
-        steps, rolled_back = activation_steps(activate), _tell_rollback(journal, journal["cause"])
-    else:
-        actions = [_roll_back(INTERRUPTED, settings)]
-    action = first_undone(actions, settings, phase)
-    tasks = action and {
-        **action,
-        "disrupts": True,
-        "rollout": True,
-        "undo": _module_options(settings),
-        "undoable": phase == "installed" and action["next"] != "roll_back",
-    }
-    is_selected = "driver" in settings.selected
-    return {
+    journal = stored_state(situation.host)["change"]
+    progress = UNDER_WAY[phase](journal, situation, settings)
+    old, new = journal["from"]["version"], journal["to"]["version"]
+    plan: Plan = {
+        **empty_plan(),
         "reasons": [f"The change from driver {old} to {new} is not finished, and comes before all else."],
         "unfinished": True,
-        "steps": steps,
-        "rolled_back": rolled_back,
-        "deferred": None
-        if is_selected
-        else "A driver change is not finished. Run site.yml with the tag nvidia_driver.",
-        "work": {"nvidia_driver": tasks} if tasks and is_selected else {},
+        "steps": progress.steps,
+        "rolled_back": progress.rolled_back,
+        "deferred": None,
     }
+    if "driver" not in settings.selected:
+        plan["deferred"] = "A driver change is not finished. Run site.yml with the tag nvidia_driver."
+    elif action := first_pending(progress.actions, settings, phase.value):
+        undoable = phase is Phase.INSTALLED and action["next"] != "roll_back"
+        action |= {"disrupts": True, "rollout": True, "undo": _change_options(settings), "undoable": undoable}
+        plan["work"] = {"nvidia_driver": action}
+    return plan
 
 
-def last_rollback(situation: Situation, settings: Settings) -> tuple[str | None, bool]:
+# none again: only the outcome is left
+
+
+def last_rollback(host: Host, settings: Settings) -> tuple[str | None, bool]:
     """The story of the last change if it was undone, and whether this run undid it."""
-    last = stored_state(situation.host).get("last_change") or {}
-    if not last.get("rolled_back"):
+    last = stored_state(host).get("last_change")
+    if not (last and last["rolled_back"]):
         return None, False
-    errors = [
-        one["message"]
-        for one in situation.host.facts["findings"]
-        if one["severity"] == "error" and one["id"] not in NEED_A_DEVICE and one["part"] == "driver"
-    ]
+    errors = [one["message"] for one in _driver_errors(host, with_devices=False)]
     still = f"\nIt does not work either: {listing(errors)}" if errors else ""
     return _tell_rollback(last, last["rolled_back"]) + still, last["run"] == settings.run.get("id")

@@ -5,19 +5,21 @@ The host's state file notes that it is out, so whichever run next finds it sound
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from typing import cast
 
+from ....module_utils._host.state_shapes import DrainNote
+from ..._model.plan import Plan
 from ..common.settings import Settings
-from ..common.work import Plan, step
+from ..common.work import step
+from .actions import Action, first_pending, proof_of_driver
 from .missing_cards import HELD
-from .steps import Action, first_undone, proof_of_driver
 
 SCHEDULER_NAMES = {"slurm": "Slurm", "kubernetes": "Kubernetes"}
 # With these alone, the host is as it was before the drain.
 HARMLESS = {"before change", "note drain", "drain", "wait", "resume", "note resume"}
 
 
-def _note(key: str, drain: Mapping[str, str | None] | None) -> Action:
+def _note(key: str, drain: DrainNote | None) -> Action:
     return {"next": "note", "key": key, "entries": {"drain": drain}}
 
 
@@ -34,14 +36,15 @@ def _drain_actions(settings: Settings) -> list[Action]:
     return actions
 
 
-def _is_untouched(note: Mapping[str, str | None], settings: Settings) -> bool:
+def _is_untouched(note: DrainNote, settings: Settings) -> bool:
     since_the_drain = settings.done[settings.done.index("note drain") :] if "note drain" in settings.done else None
     return note["run"] == settings.run.get("id") and since_the_drain is not None and set(since_the_drain) <= HARMLESS
 
 
 def _proof(plan: Plan, installed: str) -> Action:
     """A part that still has steps may be broken, and is mended only after the driver's role."""
-    parts = proof_of_driver(installed) if plan["steps"] else {**plan, "work": {}}
+    whole: Plan = {**plan, "work": {}}
+    parts = proof_of_driver(installed) if plan["steps"] else whole
     return {"next": "prove", "key": "prove for resume", "plan": parts}
 
 
@@ -62,7 +65,7 @@ def _with_action(plan: Plan, action: Action) -> Plan:
     return {**plan, "work": {"nvidia_driver": action, **others}}
 
 
-def _with_resume(plan: Plan, note: Mapping[str, str | None], installed: str, settings: Settings) -> Plan:
+def _with_resume(plan: Plan, note: DrainNote, installed: str, settings: Settings) -> Plan:
     scheduler, is_untouched = note["scheduler"], _is_untouched(note, settings)
     place = SCHEDULER_NAMES[scheduler] if scheduler else "gpu_after_change_tasks"
     told = f"It stays drained in {place}" if scheduler else "It stays out of service"
@@ -71,7 +74,7 @@ def _with_resume(plan: Plan, note: Mapping[str, str | None], installed: str, set
     actions: list[Action] = [] if is_untouched else [_proof(plan, installed)]
     if scheduler:
         actions.append({"next": "resume", "scheduler": scheduler})
-    action = first_undone([*actions, _note("note resume", None)], settings)
+    action = first_pending([*actions, _note("note resume", None)], settings)
     plan = {
         **plan,
         "steps": [*plan["steps"], step("driver", "resume", None, place)],
@@ -80,15 +83,15 @@ def _with_resume(plan: Plan, note: Mapping[str, str | None], installed: str, set
     return _with_action(plan, action) if action else plan
 
 
-def with_drain(plan: Plan, note: Mapping[str, str | None] | None, installed: str, settings: Settings) -> Plan:
+def with_drain(plan: Plan, note: DrainNote | None, installed: str, settings: Settings) -> Plan:
     """`note` is the state file's, and `installed` the version of the host's driver."""
     if settings.scheduler_jobs and any(one.get("waits_for") for one in plan["steps"]):
         jobs = "; ".join(settings.scheduler_jobs[:4])
         plan = {**plan, "deferred_by_scheduler": f"The driver is not loaded yet: {jobs}. Run again later."}
-    work = plan["work"].get("nvidia_driver")
+    work = cast("Action | None", plan["work"].get("nvidia_driver"))
     if not work:
         return _with_resume(plan, note, installed, settings) if note else plan
     if note:
         plan = {**plan, "drained": "It stays out of service until a run of site.yml ends well."}
-    action = first_undone(_drain_actions(settings), settings) if work.get("disrupts") else None
+    action = first_pending(_drain_actions(settings), settings) if work.get("disrupts") else None
     return _with_action(plan, {**action, "rollout": work.get("rollout", False)}) if action else plan

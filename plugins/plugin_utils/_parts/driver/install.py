@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
+from ....module_utils._driver.shapes import DriverRunfile, InstallOptions, OldDriver
 from ....module_utils._host import paths as _paths
 from ....module_utils._packages.names import MODULE_PACKAGE, driver_set, toolkit_series
-from ..._solver.candidates import Driver, Situation
+from ....module_utils._packages.shapes import Placeholder, Prerequisite, TransactionOptions
+from ..._model.spelling import AUTO
+from ..._model.version import Version
+from ..._solver.candidates import Driver, Situation, drivers
 from ..._solver.host import Host
 from ..._solver.installable import is_supported
-from ..common.packages import Transaction, default_gcc, has_work, mending, source_options
+from ..._solver.pair_rules import paired_driver
+from ..common.packages import default_gcc, has_work, mending, package_versions, source_options
 from ..common.settings import Settings
-from ..common.sources import driver_local_repository, driver_runfile, nvidia_repository, uses_apt
+from ..common.sources import nvidia_repository, uses_apt
 from ..common.work import lacking, managed
-from ..toolkit.steps import placeholder
+from .finding_kinds import REPOSITORY_KEY_STALE, REPOSITORY_SIGNED_BY_CONFLICT
 from .package_names import (
     BUILT_HERE,
     Names,
@@ -25,19 +29,20 @@ from .package_names import (
     kernels,
     matched_headers,
 )
+from .sources import driver_local_repository, driver_runfile
 
 DISPLAY_PACKAGE = re.compile(r"xserver-xorg-video-nvidia.*|nvidia-driver|nvidia-video-G\d+")
 # These hold nothing, and depend on both a toolkit and a driver.
 WITH_A_DRIVER = re.compile(r"cuda(-(runtime-|demo-suite-)?\d+-\d+)?")
-EPEL = {
+EPEL: Prerequisite = {
     "needs": "dkms",
     "packages": ["epel-release", *(f"oracle-epel-release-el{major}" for major in (8, 9, 10))],
     "advice": "It builds the driver's module, and comes from EPEL: enable that repository, and run again.",
 }
 
 
-def package_versions(host: Host) -> dict[str, str]:
-    return {name: package["version"] for name, package in managed(host)["packages"].items()}
+def installed_driver(situation: Situation) -> Driver | None:
+    return next(drivers(situation, AUTO)) if situation.host.driver else None
 
 
 def is_ours(host: Host) -> bool:
@@ -81,22 +86,24 @@ def build_environment(host: Host) -> dict[str, str]:
     return {"CC": compilers[0]} if len(compilers) == 1 == len({kernel["gcc"] for kernel in kernels(host)}) else {}
 
 
-def _build_tools(driver: Driver, host: Host) -> Transaction:
+def _build_tools(driver: Driver, host: Host) -> TransactionOptions:
     tools = ["dkms", "gcc", "make"] if driver.source == "runfile" or not uses_apt(host) else []
     return {
         "packages": [*headers(host), *_kernel_compilers(host), *tools],
         "optional": matched_headers(host),
         "metapackages": header_metapackages(host),
-        "prerequisites": [EPEL] * (host.distribution.id == "rhel"),
+        "prerequisites": [EPEL] if host.distribution.id == "rhel" else [],
         "environment": build_environment(host),
     }
 
 
-def _source(driver: Driver, host: Host, settings: Settings) -> Transaction:
+def _source(driver: Driver, host: Host, settings: Settings) -> TransactionOptions:
     has_local = any(
         re.match("nvidia-driver-local-repo-|cuda-repo-.*-local", name) for name in managed(host)["packages"]
     )
-    options = {} if driver.installed and has_local else source_options(driver.source, host, settings)
+    options: TransactionOptions = (
+        {} if driver.installed and has_local else source_options(driver.source, host, settings)
+    )
     if driver.source == "local_installer" and not driver.installed:
         options["local_repository"] = driver_local_repository(driver.version, host, settings)
     by_nvidia = driver.source in ("nvidia", "local_installer")
@@ -108,18 +115,19 @@ def _mends_sources(host: Host, settings: Settings) -> bool:
     faulty = [
         one["evidence"]
         for one in host.facts["findings"]
-        if one["id"] in ("repository_key_stale", "repository_signed_by_conflict")
+        if REPOSITORY_KEY_STALE.matches(one) or REPOSITORY_SIGNED_BY_CONFLICT.matches(one)
     ]
     return any(nvidia_repository(host, settings)["url"].split("://")[1].rstrip("/") in evidence for evidence in faulty)
 
 
-def _runfile(driver: Driver, host: Host, settings: Settings) -> dict[str, Any]:
-    details = {
+def _runfile(driver: Driver, host: Host, settings: Settings) -> DriverRunfile:
+    return {
+        **driver_runfile(driver.version, host, settings),
+        "version": driver.version.text,
         "module": driver.module,
         "desktop": _wants_desktop(driver, host, settings),
         "environment": build_environment(host),
     }
-    return {**driver_runfile(driver.version, host, settings), **details}
 
 
 def _hold(host: Host, settings: Settings, names: Names | None, is_managed: bool) -> bool | None:
@@ -151,17 +159,20 @@ def later_kernel_warnings(driver: Driver, host: Host, settings: Settings) -> lis
     ]
 
 
-def _for_installed(driver: Driver, host: Host, settings: Settings, is_managed: bool) -> Transaction | None:
+def _for_installed(driver: Driver, host: Host, settings: Settings, is_managed: bool) -> TransactionOptions | None:
     names = known_names(driver, host, settings)
-    tools = _build_tools(driver, host) if _is_built_here(names, host) and is_managed else {"packages": []}
+    tools: TransactionOptions = (
+        _build_tools(driver, host) if _is_built_here(names, host) and is_managed else {"packages": []}
+    )
     is_asked = is_managed or settings.stack.desktop or wants_fabric_manager(host, settings)
     wanted = [*tools["packages"], *(names.packages if names and is_asked else ())]
     # The version of a package that follows the driver is the driver's, which the facts have from its module.
     missing = [spec for spec in wanted if lacking(host, [spec.replace("=driver", f"={driver.version}")])]
     hold, metapackages = _hold(host, settings, names, is_managed), _metapackages(names, host)
-    transaction = {
+    source: TransactionOptions = _source(driver, host, settings) if names else {}
+    transaction: TransactionOptions = {
         **tools,
-        **(_source(driver, host, settings) if names else {}),
+        **source,
         **mending(host, "driver"),
         # Metapackages only go along with others: alone they may be left out again, and the host would never converge.
         "packages": missing if set(missing) - set(metapackages) else [],
@@ -178,11 +189,11 @@ def _for_installed(driver: Driver, host: Host, settings: Settings, is_managed: b
     return {**transaction, "driver": driver.version.text, "hold": hold}
 
 
-def _for_new(driver: Driver, situation: Situation, settings: Settings) -> Transaction:
+def _for_new(driver: Driver, situation: Situation, settings: Settings) -> TransactionOptions:
     host, wished = situation.host, situation.wishes.driver.version
     names = known_names(driver, host, settings)
-    tools = {"packages": []} if names and names.prebuilt else _build_tools(driver, host)
-    transaction = {
+    tools: TransactionOptions = {"packages": []} if names and names.prebuilt else _build_tools(driver, host)
+    transaction: TransactionOptions = {
         **tools,
         **_source(driver, host, settings),
         **mending(host, "driver"),
@@ -205,41 +216,46 @@ def _for_new(driver: Driver, situation: Situation, settings: Settings) -> Transa
     return {**transaction, "hold": _hold(host, settings, names, True)}
 
 
-def removals(host: Host) -> list[str]:
+def driver_packages(host: Host) -> list[str]:
     versions = package_versions(host)
     return sorted({*driver_set(versions), *filter(WITH_A_DRIVER.fullmatch, versions)})
 
 
-def _replacing(driver: Driver, situation: Situation) -> Transaction:
+def placeholder(series: Version, driver: Driver | None, situation: Situation) -> Placeholder | None:
+    """A distribution's toolkit depends on the libraries of its default driver, which would displace any other driver.
+
+    It also accepts whatever provides these names, and an empty package does.
+    """
+    paired = paired_driver(series, situation)
+    if paired is None or (driver and driver.source == "distro" and driver.version.major >= paired.major):
+        return None
+    provides = [f"libcuda-{series}-1", f"libnvidia-ml.so.1 (= {paired.major})"]
+    return {"name": f"gpulab-cuda-{series}-any-driver", "provides": provides}
+
+
+def _replacing(driver: Driver, situation: Situation) -> TransactionOptions:
     """What is of another version goes by itself. These would stay at the same version, in the new one's way."""
     versions = package_versions(situation.host)
     flavoured = re.compile(
         f"{MODULE_PACKAGE.pattern}|nvidia-(open|headless|kernel-source|driver-\\d|driver-open|driver-pinning).*|cuda-drivers.*"
     )
-    leaving = [name for name in removals(situation.host) if flavoured.fullmatch(name) or WITH_A_DRIVER.fullmatch(name)]
+    leaving = [
+        name for name in driver_packages(situation.host) if flavoured.fullmatch(name) or WITH_A_DRIVER.fullmatch(name)
+    ]
     toolkit = next((one for one in situation.host.toolkits if one.details.get("source") == "distro"), None)
     return {
         "replace": True,
-        "remove": removals(situation.host) if driver.source == "runfile" else leaving,
+        "remove": driver_packages(situation.host) if driver.source == "runfile" else leaving,
         # Otherwise a toolkit that came with `cuda` would be left to the next autoremove.
         "keep": [name for name in versions if name.startswith("cuda-toolkit-") and toolkit_series(name)],
-        "placeholder": toolkit and placeholder(toolkit.version.series, driver, situation),
+        "placeholder": placeholder(toolkit.version.series, driver, situation) if toolkit else None,
         "reinstall": [],
     }
 
 
-def driver_install(driver: Driver, situation: Situation, settings: Settings, is_managed: bool) -> dict[str, Any] | None:
-    """None where nothing is lacking."""
-    host = situation.host
-    transaction = (
-        _for_installed(driver, host, settings, is_managed)
-        if driver.installed
-        else _for_new(driver, situation, settings)
-    )
-    if transaction is None:
-        return None
-    if host.driver and not driver.installed:
-        transaction |= _replacing(driver, situation)
+def _options(
+    transaction: TransactionOptions, driver: Driver, host: Host, settings: Settings, is_managed: bool
+) -> InstallOptions:
     return {
         "transaction": {**transaction, "lock_wait": settings.stack.lock_wait},
         "runfile": _runfile(driver, host, settings) if driver.source == "runfile" and not driver.installed else None,
@@ -250,7 +266,20 @@ def driver_install(driver: Driver, situation: Situation, settings: Settings, is_
     }
 
 
-def old_driver(installed: Driver, host: Host, settings: Settings, works: bool) -> dict[str, Any]:
+def new_driver(driver: Driver, situation: Situation, settings: Settings) -> InstallOptions:
+    transaction = _for_new(driver, situation, settings)
+    if situation.host.driver:
+        transaction |= _replacing(driver, situation)
+    return _options(transaction, driver, situation.host, settings, True)
+
+
+def driver_repair(driver: Driver, host: Host, settings: Settings, is_managed: bool) -> InstallOptions | None:
+    """None where nothing is lacking."""
+    transaction = _for_installed(driver, host, settings, is_managed)
+    return _options(transaction, driver, host, settings, is_managed) if transaction else None
+
+
+def old_driver(installed: Driver, host: Host, settings: Settings, works: bool) -> OldDriver:
     runfile = _runfile(installed, host, settings) if installed.source == "runfile" else None
     return {
         "version": installed.version.text,

@@ -6,8 +6,9 @@
 from __future__ import annotations
 
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from ....module_utils._driver.observed import Kernel
 from ....module_utils._packages.names import is_kernel
 from ..._solver.candidates import Driver
 from ..._solver.host import Host
@@ -45,7 +46,15 @@ def _exact(*names: str) -> list[str]:
     return [f"{name}=driver" for name in names]
 
 
-def kernels(host: Host) -> list[dict[str, Any]]:
+def _flavour(driver: Driver) -> str:
+    return "-open" if driver.module == "open" else ""
+
+
+def _display(shape: Shape, *names: str) -> list[str]:
+    return _exact(*names) if shape.desktop else []
+
+
+def kernels(host: Host) -> list[Kernel]:
     """The running one counts also where its image is not on the disk, as on a host that boots from the network."""
     running, *others = managed(host)["kernels"]
     return [running, *(kernel for kernel in others if kernel["installed"])]
@@ -81,7 +90,7 @@ def headers(host: Host) -> list[str]:
     """For the kernels at hand, and with apt, through each image's metapackage, for those to come."""
     releases = [kernel["release"] for kernel in kernels(host) if not kernel["headers"]]
     if host.distribution.family == "redhat":
-        return [f"kernel{'-uek' * ('uek' in release)}-devel-uname-r = {release}" for release in releases]
+        return [f"kernel{'-uek' if 'uek' in release else ''}-devel-uname-r = {release}" for release in releases]
     if host.distribution.family == "suse":
         return [f"kernel-{kernel_flavour(release)}-devel={release.rpartition('-')[0]}" for release in releases]
     return [*(f"linux-headers-{release}" for release in releases), *header_metapackages(host)]
@@ -103,21 +112,19 @@ def _debians_own(driver: Driver, host: Host, shape: Shape) -> Names:
     cuda = "libcuda1" if folder == "current" else f"lib{stem}-cuda1"
     # Unless this branch's cfg1 is named, the persistence daemon pulls in the default branch's.
     compute = [*_exact(module, cuda, f"{stem}-smi", f"lib{stem}-cfg1"), "nvidia-persistenced"]
-    return Names(module, compute + _exact(f"{stem}-driver") * shape.desktop)
+    return Names(module, compute + _display(shape, f"{stem}-driver"))
 
 
 def _ubuntus_own(driver: Driver, host: Host, shape: Shape) -> Names:
-    branch, flavour = driver.row.branch.major, "-open" * (driver.module == "open")
+    branch, flavour = driver.row.branch.major, _flavour(driver)
     is_server = shape.fabric_manager or (not shape.desktop and branch > 390)
     if driver.installed:
         is_server = "-server" in str(driver.installed.details["package"])
-    line = f"{branch}{'-server' * is_server}"
-    packages = _exact(
-        f"nvidia-headless-no-dkms-{line}{flavour}",
-        f"nvidia-utils-{line}",
-        *[f"nvidia-driver-{line}{flavour}"] * shape.desktop,
-    )
-    packages += _exact(f"nvidia-fabricmanager-{branch}", f"libnvidia-nscq-{branch}") * shape.fabric_manager
+    line = f"{branch}-server" if is_server else str(branch)
+    packages = _exact(f"nvidia-headless-no-dkms-{line}{flavour}", f"nvidia-utils-{line}")
+    packages += _display(shape, f"nvidia-driver-{line}{flavour}")
+    if shape.fabric_manager:
+        packages += _exact(f"nvidia-fabricmanager-{branch}", f"libnvidia-nscq-{branch}")
     if not shape.signed:
         return Names(f"nvidia-dkms-{line}{flavour}", [*_exact(f"nvidia-dkms-{line}{flavour}"), *packages])
     stem = f"linux-modules-nvidia-{line}{flavour}"
@@ -133,26 +140,26 @@ def _fabric_manager(branch: int, uses_rpm: bool) -> tuple[list[str], tuple[str, 
     if branch >= PLAIN_FABRIC_NAMES:
         return _exact("nvidia-fabricmanager", "libnvidia-nscq"), ("nvlsm", "infiniband-diags")
     manager = "nvidia-fabric-manager" if uses_rpm else f"nvidia-fabricmanager-{branch}"
-    return _exact(manager, f"libnvidia-nscq-{branch}"), ("nvlsm", "infiniband-diags") * (branch >= 570)
+    return _exact(manager, f"libnvidia-nscq-{branch}"), ("nvlsm", "infiniband-diags") if branch >= 570 else ()
 
 
 def _nvidias_debs(driver: Driver, host: Host, shape: Shape) -> Names:
-    branch, flavour = driver.row.branch.major, "-open" * (driver.module == "open")
+    branch, flavour = driver.row.branch.major, _flavour(driver)
     # NVIDIA's own pin keeps a later `apt install` by hand on the branch.
-    pinning = [f"nvidia-driver-pinning-{branch}"] * (branch >= PLAIN_NAMES and driver.source == "nvidia")
+    pinning = [f"nvidia-driver-pinning-{branch}"] if branch >= PLAIN_NAMES and driver.source == "nvidia" else []
     if host.distribution.family == "debian":
         module = f"nvidia-kernel{flavour}-dkms"
         compute = ["nvidia-driver-cuda"] if branch >= 560 else ["libcuda1", "nvidia-smi"]
         return Names(
             module,
-            [*_exact(module, *compute, *["nvidia-driver"] * shape.desktop), *pinning],
+            [*_exact(module, *compute), *_display(shape, "nvidia-driver"), *pinning],
             tuple(_exact("nvidia-persistenced")),
         )
-    line = f"-{branch}" * (branch < PLAIN_NAMES)
+    line = f"-{branch}" if branch < PLAIN_NAMES else ""
     module = f"nvidia-dkms{line}{flavour}"
     # Which package has nvidia-smi and the persistence daemon has changed between branches.
     tools = _exact(f"nvidia-utils{line}", f"nvidia-compute-utils{line}", "nvidia-persistenced", "nvidia-modprobe")
-    packages = _exact(module, f"libnvidia-compute{line}", *[f"nvidia-driver{line}{flavour}"] * shape.desktop)
+    packages = _exact(module, f"libnvidia-compute{line}") + _display(shape, f"nvidia-driver{line}{flavour}")
     return Names(module, [*packages, *pinning], tuple(tools if branch >= 560 else tools[:2]))
 
 
@@ -171,20 +178,17 @@ def _nvidias_dnf(driver: Driver, host: Host, shape: Shape) -> Names:
     streams = (f"{branch}-open", "open-dkms") if is_open else (f"{branch}-dkms", "latest-dkms")
     releases = [kernel["release"] for kernel in kernels(host)] if host.distribution.id == "amzn" else []
     optional = tuple(map(_amazons_extra_modules, releases))
-    packages = _exact(module, "nvidia-driver-cuda", *["nvidia-driver"] * shape.desktop)
+    packages = _exact(module, "nvidia-driver-cuda") + _display(shape, "nvidia-driver")
     return Names(module, packages, optional, streams if has_streams else ())
 
 
 def _nvidias_zypper(driver: Driver, host: Host, shape: Shape) -> Names:
     generation = "G06" if driver.row.branch.major < PLAIN_NAMES else "G07"
-    module = f"nvidia{'-open' * (driver.module == 'open')}-driver-{generation}"
+    module = f"nvidia{_flavour(driver)}-driver-{generation}"
     if shape.signed:
         module += f"-signed-cuda-kmp-{kernel_flavour(host.facts['kernel'])}"
-    packages = _exact(
-        module,
-        f"nvidia-compute-utils-{generation}",
-        *[f"nvidia-video-{generation}", f"nvidia-gl-{generation}"] * shape.desktop,
-    )
+    packages = _exact(module, f"nvidia-compute-utils-{generation}")
+    packages += _display(shape, f"nvidia-video-{generation}", f"nvidia-gl-{generation}")
     return Names(module, packages, tuple(_exact("nvidia-persistenced")), prebuilt=shape.signed)
 
 

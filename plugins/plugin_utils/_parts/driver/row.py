@@ -1,8 +1,28 @@
 """Private: the driver's row in the table of parts."""
 
+from ..common.lifecycle import Lifecycle
 from ..part import Part
+from . import purge, steps, windows
 
 DRIVER = Part(
     name="driver",
     role="nvidia_driver",
+    lifecycle=Lifecycle(
+        work=steps.driver_work,
+        obstacle=steps.lost_card,
+        conclude=steps.with_driver_status,
+        downloads=steps.driver_downloads,
+        with_prefetch=steps.prefetch_while_building,
+        removals=purge.removals,
+        purge_notes=purge.notes,
+        owns_sources=True,
+    ),
+    windows_lifecycle=Lifecycle(
+        work=windows.driver_work,
+        conclude=windows.with_driver_status,
+        removals=purge.windows_removals,
+        purge_notes=purge.windows_notes,
+        owns_sources=True,
+    ),
+    is_purged_late=True,
 )

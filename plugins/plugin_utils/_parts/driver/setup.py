@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TypedDict
 
+from ....module_utils._containers.shapes import ManagedFile
+from ....module_utils._driver.observed import Alternative
 from ....module_utils._host import paths as _paths
 from ..._solver.candidates import Driver
 from ..._solver.host import Host
@@ -15,6 +17,18 @@ from .package_names import kernels
 
 # Until this branch the open modules refuse GeForce and workstation cards unless told otherwise.
 OPEN_FOR_ALL_CARDS = (545,)
+
+
+class Service(TypedDict):
+    name: str
+    start: bool
+
+
+class Setup(TypedDict, total=False):
+    builds: list[list[str]]
+    files: list[ManagedFile]
+    initramfs: list[list[str]]
+    services: list[Service]
 
 
 def modprobe_rules(driver: Driver, options: dict[str, str]) -> str:
@@ -36,7 +50,7 @@ def initramfs_command(host: Host, release: str) -> list[str]:
     return [tool, "-u", "-k", release] if tool == "update-initramfs" else [tool, "--force", "--kver", release]
 
 
-def _relink(name: str, alternative: dict[str, Any]) -> list[str]:
+def _relink(name: str, alternative: Alternative) -> list[str]:
     """Choosing again what is chosen puts its links back."""
     is_pinned = alternative["manual"] and alternative["value"] != "none"
     return ["update-glx", "--set", name, alternative["value"]] if is_pinned else ["update-glx", "--auto", name]
@@ -59,6 +73,7 @@ def _builds(driver: Driver, host: Host, debian_package: str | None) -> list[list
     trees = [tree for tree in managed(host)["dkms"] if tree.endswith(f"/{driver.version}")]
     known = [f"nvidia-{debian_branch_folder(debian_package)}/{driver.version}"] if debian_package else trees[:1]
     compiler = [f"{name}={value}" for name, value in build_environment(host).items()]
+    env = ["env", *compiler] if compiler else []
     return [
         command
         for tree in known
@@ -66,20 +81,18 @@ def _builds(driver: Driver, host: Host, debian_package: str | None) -> list[list
         if not (tree in trees and has_module(kernel, driver.version.text))
         # DKMS leaves out depmod for a kernel whose image is not installed.
         for command in (
-            [*["env"] * len(compiler), *compiler, "dkms", "install", "--force", tree, "-k", kernel["release"]],
+            [*env, "dkms", "install", "--force", tree, "-k", kernel["release"]],
             ["depmod", kernel["release"]],
         )
     ]
 
 
-def _services(host: Host, settings: Settings, is_managed: bool, is_active: bool) -> list[dict[str, Any]]:
+def _services(host: Host, settings: Settings, is_managed: bool, is_active: bool) -> list[Service]:
     found = managed(host)["services"]
     daemon, fabric = found["nvidia-persistenced"], found["nvidia-fabricmanager"]
-    services = (
-        [{"name": "nvidia-persistenced", "start": False}]
-        if is_managed and daemon and daemon["enabled"] == "disabled"
-        else []
-    )
+    services: list[Service] = []
+    if is_managed and daemon and daemon["enabled"] == "disabled":
+        services.append({"name": "nvidia-persistenced", "start": False})
     if (
         fabric
         and wants_fabric_manager(host, settings)
@@ -89,7 +102,7 @@ def _services(host: Host, settings: Settings, is_managed: bool, is_active: bool)
     return services
 
 
-def driver_setup(driver: Driver, host: Host, settings: Settings, is_managed: bool, is_active: bool) -> dict[str, Any]:
+def driver_setup(driver: Driver, host: Host, settings: Settings, is_managed: bool, is_active: bool) -> Setup:
     """Empty where all is in place."""
     is_debians = host.distribution.family == "debian" and driver.source == "distro"
     package = driver.installed.details["package"] if is_debians and driver.installed else None
@@ -97,7 +110,7 @@ def driver_setup(driver: Driver, host: Host, settings: Settings, is_managed: boo
     files = outdated_files(host, {_paths.MODPROBE: modprobe_rules(driver, options)}) if is_managed or options else []
     stale = [one["release"] for one in kernels(host) if one["initramfs"] == "stale" or (files and one["initramfs"])]
     builds = [*(_alternatives(host, package) if package else ()), *_builds(driver, host, package)]
-    setup = {
+    setup: Setup = {
         "builds": builds if is_managed else [],
         "files": files,
         "initramfs": [initramfs_command(host, release) for release in stale],

@@ -1,80 +1,134 @@
-"""Private: the difference between a host's driver and the planned one, and the next thing to do about it.
-
-The role does one thing, observes the host again, and asks again. Nothing is done twice in a run.
-"""
+"""Private: the difference between a host's driver and the planned one, and the next thing to do about it."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import cast
 
+from ....module_utils._driver.shapes import InstallOptions
+from ..._model.plan import Plan, RoleWork
+from ..._model.version import cuda_of_variant
 from ..._solver.candidates import Driver, Situation
+from ..._solver.host import Host
 from ..._solver.installable import is_supported
+from ..._solver.pair_rules import is_older
+from ..common.downloads import PartDownloads, prefetching
+from ..common.lifecycle import Planning
 from ..common.settings import Settings
-from ..common.work import NOTHING, Plan, Step, Work, change, managed, step
-from .activation import Activation, activation, has_real_card, is_active, reload_note
-from .install import driver_install, is_ours
-from .setup import changes_options, driver_setup
-
-Action = dict[str, Any]
-# An adopted driver with one of these gets all that ours would.
-MENDABLE = ("nouveau_bound", "module_missing", "driver_not_bound", "package_damaged")
-
-
-def activation_steps(activate: Activation) -> list[Step]:
-    return [{**step("driver", activate.how), "waits_for": activate.waits_for}] if activate.how else []
-
-
-def activation_actions(
-    activate: Activation, driver: Driver, situation: Situation, settings: Settings
-) -> tuple[list[Action], list[Action]]:
-    """The note to write before anything else, and the reload or reboot."""
-    note = [{"next": "note", "key": f"note {activate.how}", "entries": activate.note}] if activate.note else []
-    is_loaded = bool((situation.host.facts["driver"] or {}).get("loaded_version"))
-    load = {
-        "next": activate.how,
-        "disrupts": activate.how == "reboot" or is_loaded,
-        "driver": {"reload_note": {**reload_note(driver, situation.host), "run": settings.run.get("id")}},
-    }
-    return note, [load] if activate.how and not activate.waits_for else []
-
-
-def set_up_actions(setup: dict[str, Any], active: bool) -> list[Action]:
-    """Once before the driver is loaded, and once after, for the services that need it."""
-    return [{"next": "set_up", **setup, "key": f"set_up {'loaded' if active else 'unloaded'}"}] if setup else []
-
-
-def first_undone(actions: list[Action], settings: Settings, phase: str = "") -> Action | None:
-    keyed = ({**action, "key": f"{phase} {action.get('key', action['next'])}".strip()} for action in actions)
-    return next((action for action in keyed if action["key"] not in settings.done), None)
-
-
-def proof_of_driver(version: str) -> Plan:
-    return {"driver": {"branch": version}, "toolkits": [], "cudnn": None, "torch": None, "steps": []}
+from ..common.work import NOTHING, REPLACEMENTS, Work, change, managed, step
+from .actions import Action, activation_steps, first_pending, load_actions, note_actions, set_up_actions
+from .activation import activation, has_real_card, is_active
+from .change import begin_change, last_rollback
+from .finding_kinds import CARD_OFF_THE_BUS, KINDS
+from .install import driver_repair, installed_driver, is_ours, later_kernel_warnings, new_driver
+from .setup import Setup, changes_options, driver_setup
 
 
 def _is_managed(driver: Driver, situation: Situation) -> bool:
     host = situation.host
-    is_ailing = any(finding["id"] in MENDABLE and finding["part"] == "driver" for finding in host.facts["findings"])
+    # An adopted driver that is ailing gets all that ours would.
+    is_ailing = any(KINDS.has(finding, "mendable") for finding in host.facts["findings"])
     return not driver.installed or is_ours(host) or (is_ailing and driver.source is not None)
 
 
-def driver_work(driver: Driver, situation: Situation, settings: Settings) -> Work:
+def _work_in_place(driver: Driver, situation: Situation, settings: Settings) -> Work[Action]:
     """For a driver that is kept, or that is the host's first."""
     host = situation.host
     steps = [] if driver.installed else [change("driver", host.driver.version if host.driver else None, driver.version)]
     if not (managed(host) and is_supported(host)):
         return Work(steps + activation_steps(activation(driver, host, settings, bool(steps))))
     is_managed, active = _is_managed(driver, situation), is_active(driver, host)
-    install = driver_install(driver, situation, settings, is_managed)
-    setup = driver_setup(driver, host, settings, is_managed, active) if driver.installed else {}
+    install = (
+        driver_repair(driver, host, settings, is_managed)
+        if driver.installed
+        else new_driver(driver, situation, settings)
+    )
+    setup: Setup = driver_setup(driver, host, settings, is_managed, active) if driver.installed else {}
     if driver.installed and (install or setup):
         steps.append(step("driver", "repair", driver.version, driver.version))
     new_options = bool(
         active and setup.get("files") and has_real_card(host) and changes_options(driver, host, settings)
     )
     activate = activation(driver, host, settings, bool(steps), new_options)
-    note, load = activation_actions(activate, driver, situation, settings)
-    actions = [{"next": "install", "driver": install}] * bool(install) + note + set_up_actions(setup, active)
-    action = first_undone(actions + ([] if install or setup else load), settings)
+    actions: list[Action] = [{"next": "install", "driver": install}] if install else []
+    actions += note_actions(activate) + set_up_actions(setup, active)
+    if not (install or setup):
+        actions += load_actions(activate, driver, host, settings)
     steps += activation_steps(activate)
-    return Work(steps, action) if steps else NOTHING
+    return Work(steps, first_pending(actions, settings)) if steps else NOTHING
+
+
+def _breakage(driver: Driver, situation: Situation) -> Iterator[str]:
+    host = situation.host
+    users = [
+        (f"CUDA {one.version.series} in {one.details.get('path', 'its folder')}", one.version.series)
+        for one in host.toolkits
+    ]
+    torches = [host.facts.get("torch"), *(one.get("torch") for one in (host.facts.get("environments") or {}).values())]
+    users += [
+        (f"torch {one['version']}+{one['variant']} in {one.get('path', 'its environment')}", cuda)
+        for one in torches
+        if isinstance(one, Mapping) and (cuda := cuda_of_variant(str(one.get("variant"))))
+    ]
+    for name, cuda in users:
+        row = situation.catalog.cuda(cuda)
+        if row and is_older(driver, row.floor_linux, situation):
+            yield f"The installed {name} will not run on {driver}: it needs {row.floor_linux} or newer."
+    if host.driver and driver.version.major < host.driver.version.major and host.facts.get("container_toolkit"):
+        yield f"Container images built for a CUDA that {driver} does not run will no longer start."
+
+
+def driver_work(planning: Planning) -> Work[Action]:
+    host, situation, settings = planning.host, planning.situation, planning.settings
+    driver = planning.chosen("driver", Driver)
+    if not (driver and planning.manages("driver")):
+        return NOTHING
+    old = None if driver.installed else installed_driver(situation)
+    if old and managed(host) and is_supported(host):
+        work = begin_change(driver, old, situation, settings)
+    else:
+        work = _work_in_place(driver, situation, settings)
+    return replace(work, warnings=list(_breakage(driver, situation)), waits_for_jobs=True) if old else work
+
+
+def lost_card(host: Host) -> str | None:
+    if any(map(CARD_OFF_THE_BUS.matches, host.facts.get("findings") or ())):
+        return "Nothing is changed while a card is off the bus: no software mends that."
+    return None
+
+
+def with_driver_status(plan: Plan, planning: Planning) -> Plan:
+    """The run that has undone a change does nothing more."""
+    host, settings, driver = planning.host, planning.settings, installed_driver(planning.situation)
+    rollback, is_this_run = last_rollback(host, settings)
+    later_kernels = later_kernel_warnings(driver, host, settings) if driver and planning.manages("driver") else []
+    warnings = [*plan["warnings"], *later_kernels]
+    is_retried = any(one["part"] == "driver" and one["action"] in REPLACEMENTS for one in plan["steps"])
+    if rollback and is_retried and not is_this_run:
+        warnings.append(rollback)
+    return {
+        **plan,
+        "warnings": warnings,
+        "later_kernels": later_kernels,
+        "rolled_back": rollback if is_this_run else None,
+        "driver_works": bool(driver and is_active(driver, host)),
+        "work": {} if is_this_run else plan["work"],
+    }
+
+
+def driver_downloads(tasks: RoleWork) -> PartDownloads:
+    action = cast(Action, tasks)
+    if action["next"] not in ("install", "replace"):
+        return PartDownloads()
+    options = cast(InstallOptions, action["driver"])
+    return PartDownloads([options["transaction"]], [options["runfile"]])
+
+
+def prefetch_while_building(tasks: RoleWork, later: Mapping[str, list[PartDownloads]]) -> Action | None:
+    action = cast(Action, tasks)
+    if action["next"] != "install" or not (options := cast(InstallOptions, action["driver"]))["is_new"]:
+        return None
+    transaction = prefetching(options["transaction"], [one for downloads in later.values() for one in downloads])
+    extended: InstallOptions = {**options, "transaction": transaction}
+    return {**action, "driver": extended}

@@ -2,20 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
 
+from ..._model.facts import Gpu
+from ..._model.plan import Plan, RoleWork, Step
 from ..._solver.candidates import Driver
 from ..._solver.host import Host
+from ..common.busy import tell_busy
+from ..common.lifecycle import Planning
 from ..common.settings import Settings
 from ..common.windows_findings import NEEDS_RESTART
-from ..common.windows_host import details, note, noted
-from ..common.windows_installers import driver_installer
+from ..common.windows_host import RegistryNote, details, note, noted
+from ..common.windows_installers import Installer
 from ..common.work import NOTHING, Work, change, step
-from .activation import tell_busy
+from .actions import DriverProof, proof_of_driver
+from .finding_kinds import DRIVER_DAMAGED
+from .sources import windows_installer
 
 
-def _gpus(host: Host) -> list[Mapping[str, Any]]:
+class RebootWork(RoleWork, total=False):
+    reboot: RegistryNote
+
+
+class DriverWork(RoleWork):
+    installer: Installer
+    way_back: Installer | None
+    rollout: bool
+    proof: DriverProof
+    undone: RegistryNote
+
+
+def _gpus(host: Host) -> list[Gpu]:
     return [gpu for gpu in host.facts["gpus"] if gpu["usable"]] if details(host) else []
 
 
@@ -38,55 +55,75 @@ def _waits_for(host: Host, settings: Settings) -> str | None:
     return tell_busy(host.facts["busy"]) if settings.reboot == "when_idle" and host.facts["busy"] else None
 
 
-def reboot_work(host: Host, settings: Settings) -> Work:
+def with_reboot(work: Work[RoleWork], host: Host, settings: Settings) -> Work[RoleWork]:
+    """For the first role of a run that may run installers, which also reboots after them."""
     if not _needs_reboot(host):
-        return NOTHING
+        return work
     waits_for = _waits_for(host, settings)
-    remember = note("rebooted_for", host.driver.version.text if host.driver else "")
-    return Work([{**step("driver", "reboot"), "waits_for": waits_for}], None if waits_for else {"reboot": remember})
+    steps: list[Step] = [{**step("driver", "reboot"), "waits_for": waits_for}, *work.steps]
+    if waits_for:
+        return Work(steps, work.tasks)
+    own: RoleWork = work.tasks or {}
+    tasks: RebootWork = {**own, "reboot": note("rebooted_for", host.driver.version.text if host.driver else "")}
+    return Work(steps, tasks)
 
 
 def _is_damaged(host: Host) -> bool:
     """Until the reboot that an installer asked for, much may look lost."""
-    lost_files = any(finding["id"] == "driver_damaged" for finding in host.facts.get("findings", ()))
+    lost_files = any(map(DRIVER_DAMAGED.matches, host.facts.get("findings", ())))
     lost_cards = any(not gpu["driver_version"] for gpu in _gpus(host))
     return bool(details(host)) and (lost_files or lost_cards) and not _needs_reboot(host)
 
 
-def driver_work(driver: Driver, host: Host, settings: Settings) -> Work:
+def _installation(driver: Driver, host: Host, settings: Settings) -> Work[DriverWork]:
     before = host.driver.version if host.driver else None
-    if driver.installed and not _is_damaged(host):
-        return NOTHING
     todo = step("driver", "repair", before, before) if driver.installed else change("driver", before, driver.version)
     if driver.exact is None:
         return Work([todo])
-    installer = driver_installer(driver.version, host, settings)
-    works = before and not driver.installed and any(gpu["bound_driver"] for gpu in _gpus(host))
-    way_back = driver_installer(before, host, settings) if before and works else None
-    tasks: dict[str, Any] = {
+    installer = windows_installer(driver.version, host, settings)
+    works = not driver.installed and any(gpu["bound_driver"] for gpu in _gpus(host))
+    rollback = windows_installer(before, host, settings) if before and works else None
+    story = f"The change to driver {driver.version} was undone, and {before} is back. "
+    tasks: DriverWork = {
         "installer": installer,
-        "way_back": way_back,
-        "rollout": bool(way_back),
-        "proof": {"driver": {"branch": driver.version.text}, "toolkits": [], "cudnn": None, "torch": None, "steps": []},
-        "undone": note(
-            "rolled_back",
-            f"{settings.run.get('id')} The change to driver {driver.version} was undone, and {before} is back. ",
-        ),
+        "way_back": rollback,
+        "rollout": bool(rollback),
+        "proof": proof_of_driver(driver.version.text),
+        "undone": note("rolled_back", f"{settings.run.get('id')} {story}"),
     }
     return Work([{**todo, "installer": installer["name"]}], tasks)
 
 
-def driver_works(host: Host) -> bool:
+def driver_work(planning: Planning) -> Work[RoleWork]:
+    host, driver = planning.host, planning.chosen("driver", Driver)
+    if not (driver and planning.manages("driver")):
+        return NOTHING
+    if driver.installed and not _is_damaged(host):
+        return with_reboot(NOTHING, host, planning.settings)
+    work = _installation(driver, host, planning.settings)
+    if not (details(host) and host.driver and host.facts["busy"]):
+        return work
+    users = tell_busy(host.facts["busy"])
+    return replace(
+        work, busy=f"Installing a driver resets the cards and the screen: {users}. Run again when it is idle."
+    )
+
+
+def _works(host: Host) -> bool:
     """One that only waits for its reboot counts, since Windows goes on with the old one until then."""
     findings = host.facts.get("findings") or ()
     has_errors = any((finding["part"], finding["severity"]) == ("driver", "error") for finding in findings)
     return bool(host.driver) and (not has_errors or _needs_reboot(host))
 
 
-def undone_change(host: Host, settings: Settings) -> dict[str, Any] | None:
+def with_driver_status(plan: Plan, planning: Planning) -> Plan:
     """Once this run has put the old driver back, that is all of the plan."""
+    host = planning.host
+    plan = {**plan, "driver_works": _works(host)}
     run, _space, story = (noted(host, "rolled_back") or "").partition(" ")
-    if not story or run != settings.run.get("id"):
-        return None
-    reboot = [{**step("driver", "reboot"), "waits_for": "its installer asks for it"}] * _needs_reboot(host)
-    return {"rolled_back": story + "\nIt does not work either." * (not driver_works(host)), "steps": reboot, "work": {}}
+    if not story or run != planning.settings.run.get("id"):
+        return plan
+    if not _works(host):
+        story += "\nIt does not work either."
+    reboot: Step = {**step("driver", "reboot"), "waits_for": "its installer asks for it"}
+    return {**plan, "rolled_back": story, "steps": [reboot] if _needs_reboot(host) else [], "work": {}}

@@ -6,9 +6,10 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
-from typing import Any, cast
+from typing import cast
 
 from ....module_utils._environments.readings import COMPANIONS
+from ....module_utils._environments.shapes import Goal, Project, Recipe
 from ....module_utils._host import paths as _paths
 from ..._model.errors import InputError
 from ..._model.version import Version
@@ -44,7 +45,7 @@ def _official_source(name: str, version: str) -> str:
     return f"{GITHUB}/{'pytorch' if name == 'torch' else 'audio'}.git"
 
 
-def _project(requirement: str, sources: Mapping[str, Any]) -> dict[str, Any]:
+def _project(requirement: str, sources: Mapping[str, object]) -> Project:
     exact = re.fullmatch(r"(\w+)==([\d.]+)", requirement)
     if not exact:
         raise InputError(f"torch_packages has {requirement}, and a source build needs its exact version, with ==.")
@@ -64,15 +65,15 @@ def _gcc_majors(cuda: Version, situation: Situation) -> list[str]:
     return [str(major) for major in sorted(majors, key=lambda one: cuda < (11,) and one != BEST_GCC_FOR_CUDA_10)]
 
 
-def _settings(options: Mapping[str, Any]) -> dict[str, str]:
+def _settings(typed: object) -> dict[str, str]:
     variable = "torch_build_environment"
-    own = structured(options.get(variable), variable) or {}
+    own = structured(typed, variable) or {}
     if not isinstance(own, Mapping):
         raise InputError(f"{variable} is {own!r}, but must be a mapping such as {{MAX_JOBS: 4}}.")
     return {str(name): str(int(value) if isinstance(value, bool) else value) for name, value in own.items()}
 
 
-def build_recipe(torch: Torch, environment: Mapping[str, Any], situation: Situation) -> dict[str, Any]:
+def build_recipe(torch: Torch, environment: Goal, situation: Situation) -> Recipe:
     host, options, cuda = situation.host, situation.wishes.options, cast(Version, torch.cuda)
     targets = situation.catalog.series[cuda].targets
     architectures = [
@@ -80,14 +81,22 @@ def build_recipe(torch: Torch, environment: Mapping[str, Any], situation: Situat
     ]
     sources = mapping_of(options.get("torch_build_sources"), "torch_build_sources", ("torch", *COMPANIONS))
     projects = [_project(requirement, sources) for requirement in environment["torch_requirements"]]
-    settings = {**SETTINGS, "TORCH_CUDA_ARCH_LIST": ";".join(architectures), **_settings(options)}
+    settings = {
+        **SETTINGS,
+        "TORCH_CUDA_ARCH_LIST": ";".join(architectures),
+        **_settings(options.get("torch_build_environment")),
+    }
     gcc = _gcc_majors(cuda, situation)
     what_matters = [{**settings, "MAX_JOBS": ""}, sources, gcc, host.os_name, host.platform]
     digest = hashlib.sha256(json.dumps(what_matters, sort_keys=True).encode()).hexdigest()[:8]
     codes = "".join(f"-sm{one.replace('.', '')}" for one in architectures)
     is_old = torch.version < (1, 12)
     return {
-        **{key: environment[key] for key in ("cuda", "cards", "describes", "tools", "python_version")},
+        "cuda": environment["cuda"],
+        "cards": environment["cards"],
+        "describes": environment["describes"],
+        "tools": environment["tools"],
+        "python_version": environment["python_version"],
         "key": f"torch-{torch.version}-{torch.variant}{codes}-py{environment['python_version']}-{digest}",
         "store": text_of(options.get("torch_build_wheels"), "torch_build_wheels") or DEFAULT_STORE,
         "projects": projects,
@@ -96,5 +105,5 @@ def build_recipe(torch: Torch, environment: Mapping[str, Any], situation: Situat
         "toolkits": [toolkit.details["path"] for toolkit in host.toolkits if toolkit.details.get("path")],
         "gcc": gcc,
         "requirements": [*REQUIREMENTS, "setuptools==59.5.0" if is_old else "setuptools<70"],
-        "packages": ["git"] * any(project["url"].endswith(".git") for project in projects),
+        "packages": ["git"] if any(project["url"].endswith(".git") for project in projects) else [],
     }

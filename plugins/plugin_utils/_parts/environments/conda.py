@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
+from ....module_utils._environments.shapes import CondaAttempt
 from ..._model.packaging import Requirement
 from ..._model.version import Version
 from ..._solver.candidates import Situation, Torch
@@ -27,16 +27,18 @@ def _from_pytorch(torch: Torch, cuda: Version) -> list[str]:
 
 def channel_sets(torch: Torch, wished: Sequence[str]) -> list[Sequence[str]]:
     own = ("pytorch-lts" if torch.version == LONG_TERM_RELEASE else "pytorch", "nvidia", *CONDA_FORGE)
-    return [wished] if wished else [CONDA_FORGE, *[own] * (torch.version <= LAST_ON_PYTORCH_CHANNEL)]
+    if wished:
+        return [wished]
+    return [CONDA_FORGE, own] if torch.version <= LAST_ON_PYTORCH_CHANNEL else [CONDA_FORGE]
 
 
 def conda_attempts(
     torch: Torch, own: Sequence[Requirement], numpy: Requirement, python: Version | None, situation: Situation
-) -> list[dict[str, Any]] | None:
+) -> list[CondaAttempt] | None:
     """In the order in which they are tried. `own` is torch and its companions."""
     if torch.source != "conda" or not torch.cuda:
         return None
-    attempts = []
+    attempts: list[CondaAttempt] = []
     for channels in channel_sets(torch, situation.wishes.libraries.conda_channels):
         is_pytorchs = any(channel.rstrip("/").endswith(("pytorch", "pytorch-lts")) for channel in channels)
         specs = (_from_pytorch if is_pytorchs else _from_conda_forge)(torch, torch.cuda)

@@ -1,8 +1,16 @@
 """Private: the row of the torch environments in the table of parts."""
 
+from ..common.lifecycle import Lifecycle
 from ..part import Part
+from . import purge, steps, windows
 
 TORCH = Part(
     name="torch",
     role="torch",
+    lifecycle=Lifecycle(
+        work=steps.torch_work, downloads=steps.torch_downloads, removals=purge.removals, purge_notes=purge.notes
+    ),
+    windows_lifecycle=Lifecycle(
+        work=windows.torch_work, validate=windows.refuse_linux_options, removals=purge.removals, purge_notes=purge.notes
+    ),
 )

@@ -5,17 +5,23 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, cast
+from typing import cast
 
 from ....module_utils._environments.readings import COMPANIONS
+from ....module_utils._environments.shapes import Goal, Recipe, Tools, TorchBuild
 from ....module_utils._host import paths as _paths
+from ....module_utils._packages.shapes import TransactionOptions
 from ..._model.errors import InputError
+from ..._model.facts import EnvironmentFacts
 from ..._model.packaging import Requirement, canonicalize_name
+from ..._model.plan import RoleWork, Step
 from ..._model.version import Version, leading_version, version
 from ..._solver.candidates import Situation, Torch
 from ..._solver.rules import RULES
 from ..._solver.tools import python_for
+from ..common.downloads import PartDownloads
 from ..common.library_checks import flags_by_card
+from ..common.lifecycle import Planning
 from ..common.packages import ensure_packages
 from ..common.settings import Settings
 from ..common.work import NOTHING, Work, change, managed, python_tools, step
@@ -23,11 +29,21 @@ from .build import build_recipe
 from .conda import conda_attempts
 
 PYTORCH = "https://download.pytorch.org"
+MARKERS = {"sys_platform": "linux", "platform_system": "Linux"}
 OLDEST_FOR_CONDA = version("3.8")
 NEWER_PYTHON = {"debian": "python3", "ubuntu": "python3.8", "redhat": "python3.11", "suse": "python311"}
 
 
-def _environment(situation: Situation) -> Mapping[str, Any]:
+class TorchWork(RoleWork):
+    dest: str
+    transaction: TransactionOptions | None
+    # The folder on the controller that is copied to the environment's wheelhouse.
+    wheelhouse: str | None
+    build: Recipe | None
+    environment: Goal
+
+
+def _environment(situation: Situation) -> EnvironmentFacts:
     return situation.host.facts.get("torch_environment") or {}
 
 
@@ -47,14 +63,10 @@ def _requirements(torch: Torch, settings: Settings) -> tuple[list[Requirement], 
     return own, others
 
 
-def _is_met(requirement: Requirement, packages: Mapping[str, str], python: str) -> bool:
-    linux = {
-        "python_version": python,
-        "python_full_version": f"{python}.0",
-        "sys_platform": "linux",
-        "platform_system": "Linux",
-    }
-    if requirement.marker and not requirement.marker.evaluate(linux):
+def is_met(requirement: Requirement, packages: Mapping[str, str], python: str, system: Mapping[str, str]) -> bool:
+    """`system` has the values that a requirement's marker may ask about."""
+    markers = {**system, "python_version": python, "python_full_version": f"{python}.0"}
+    if requirement.marker and not requirement.marker.evaluate(markers):
         return True
     have = packages.get(canonicalize_name(requirement.name))
     return have is not None and requirement.specifier.contains(have, prereleases=True)
@@ -71,7 +83,7 @@ def _as_installable(torch: Torch, situation: Situation) -> Torch:
     return replace(torch, row=row, source=known or ("pypi" if row and "pypi" in row.sources else "pytorch"))
 
 
-def _build_of(torch: Torch, situation: Situation, settings: Settings) -> dict[str, Any]:
+def _build_of(torch: Torch, situation: Situation, settings: Settings) -> TorchBuild:
     """All that differs between two builds of one release."""
     own, others = _requirements(torch, settings)
     folder = torch.row.index_path if torch.row else torch.variant
@@ -81,7 +93,7 @@ def _build_of(torch: Torch, situation: Situation, settings: Settings) -> dict[st
         "requirements": list(map(str, others)),
         "torch_index": index if torch.source == "pytorch" else None,
         # The folders of the old releases hold torch's own projects and nothing else.
-        "torch_index_flags": ["--no-deps"] * (torch.version < (2,)),
+        "torch_index_flags": ["--no-deps"] if torch.version < (2,) else [],
         "conda": conda_attempts(torch, own, others[0], _python(torch, situation), situation),
         "cuda": str(torch.cuda),
         "cards": flags_by_card(situation.host, cast(Version, torch.cuda), situation.catalog),
@@ -122,7 +134,9 @@ def _wheelhouse(torch: Torch, situation: Situation) -> tuple[str | None, str | N
     return f"{_paths.CACHE}/wheelhouses/{folder}", libraries.wheelhouse
 
 
-def _transaction(packages: list[str], needs_conda: bool, situation: Situation, settings: Settings) -> Any:
+def _transaction(
+    packages: list[str], needs_conda: bool, situation: Situation, settings: Settings
+) -> TransactionOptions | None:
     """Fetching micromamba takes a newer Python than some systems start with, and they all have one to offer."""
     host = situation.host
     is_too_old = needs_conda and host.system and max(host.pythons, default=OLDEST_FOR_CONDA) < OLDEST_FOR_CONDA
@@ -130,19 +144,19 @@ def _transaction(packages: list[str], needs_conda: bool, situation: Situation, s
     return ensure_packages(situation, settings, "python", [*packages, *newer])
 
 
-def _tasks(torch: Torch, situation: Situation, settings: Settings, rebuild: bool) -> dict[str, Any]:
+def _tasks(torch: Torch, situation: Situation, settings: Settings, rebuild: bool) -> TorchWork:
     host, python = situation.host, _python(torch, situation)
     system = python_tools(host)
-    interpreter = python_tools(host, python)["python"] if python in host.pythons or not python else None
-    tools = {
+    interpreter = python_tools(host, python).python if python in host.pythons or not python else None
+    tools: Tools = {
         "python": interpreter,
-        "system_python": system["python"],
+        "system_python": system.python,
         "pypi_index": settings.mirrors.get("pypi"),
         "conda_mirror": settings.mirrors.get("conda"),
     }
     fallback = _pip_instead(torch, situation) if torch.source == "conda" and not torch.installed else None
     wheelhouse, copied_from = _wheelhouse(torch, situation)
-    environment = {
+    environment: Goal = {
         **_build_of(torch, situation, settings),
         "path": settings.torch_path,
         "owner": situation.wishes.libraries.owner,
@@ -151,13 +165,13 @@ def _tasks(torch: Torch, situation: Situation, settings: Settings, rebuild: bool
         "python_version": str(python),
         "tools": tools,
         "wheelhouse": wheelhouse,
-        "fallback": fallback and _build_of(fallback, situation, settings),
+        "fallback": _build_of(fallback, situation, settings) if fallback else None,
         "instead_of_conda": _environment(situation).get("instead_of_conda") if torch.installed else None,
         "rebuild": rebuild,
     }
     builds = torch.source == "build" and (_environment(situation).get("ours") or not torch.installed)
     build = build_recipe(torch, environment, situation) if builds else None
-    packages = [*([] if wheelhouse else system["packages"]), *(build["packages"] if build else [])]
+    packages = [*([] if wheelhouse else system.packages), *(build["packages"] if build else [])]
     return {
         "dest": settings.torch_path,
         "transaction": _transaction(
@@ -169,7 +183,7 @@ def _tasks(torch: Torch, situation: Situation, settings: Settings, rebuild: bool
     }
 
 
-def _with_its_companions(settings: Settings, environment: Mapping[str, Any]) -> Settings:
+def _with_its_companions(settings: Settings, environment: EnvironmentFacts) -> Settings:
     """Those in an adopted environment would not work with another torch."""
     listed = {canonicalize_name(requirement.name) for requirement in settings.torch_packages}
     found = [name for name in COMPANIONS if environment.get("adopted") and name in environment["packages"]]
@@ -188,7 +202,7 @@ def _gets_another_owner(situation: Situation) -> bool:
     return differs
 
 
-def _work_on_installed(torch: Torch, situation: Situation, settings: Settings) -> Work:
+def _work_on_installed(torch: Torch, situation: Situation, settings: Settings) -> Work[TorchWork]:
     environment = _environment(situation)
     if not (environment.get("ours") or environment.get("adopted")):
         return NOTHING
@@ -196,7 +210,7 @@ def _work_on_installed(torch: Torch, situation: Situation, settings: Settings) -
     python = str(situation.host.facts["torch"]["python"])
     # One that was never changed stays so until torch_packages asks for something.
     wanted = [*own[1:], *(others if environment["ours"] else others[1:])]
-    unmet = [requirement for requirement in wanted if not _is_met(requirement, environment["packages"], python)]
+    unmet = [requirement for requirement in wanted if not is_met(requirement, environment["packages"], python, MARKERS)]
     is_damaged = any(environment["damage"].values())
     needs_conda = torch.source == "conda" and (is_damaged or any(requirement in own for requirement in unmet))
     rebuild = _gets_another_owner(situation) or needs_conda
@@ -206,12 +220,26 @@ def _work_on_installed(torch: Torch, situation: Situation, settings: Settings) -
     return Work(steps, _tasks(torch, situation, settings, rebuild))
 
 
-def torch_work(torch: Torch, situation: Situation, settings: Settings) -> Work:
+def torch_work(planning: Planning) -> Work[TorchWork]:
+    situation, settings, torch = planning.situation, planning.settings, planning.chosen("torch", Torch)
+    if not (torch and planning.manages("torch")):
+        return NOTHING
     host, environment = situation.host, _environment(situation)
     if torch.installed:
         return _work_on_installed(_as_installable(torch, situation), situation, settings)
-    steps = [{**change("torch", host.torch.version if host.torch else None, torch.version), "to": torch.label}]
+    steps: list[Step] = [
+        {**change("torch", host.torch.version if host.torch else None, torch.version), "to": torch.label}
+    ]
     if not managed(host):
         return Work(steps)
     _gets_another_owner(situation)
     return Work(steps, _tasks(torch, situation, _with_its_companions(settings, environment), bool(environment)))
+
+
+def torch_downloads(tasks: RoleWork) -> PartDownloads:
+    work = cast(TorchWork, tasks)
+    transaction = work["transaction"]
+    if work["build"]:
+        return PartDownloads([transaction])
+    tools = transaction["packages"] if transaction else []
+    return PartDownloads([transaction], environments=[work["environment"]], tools=tools)

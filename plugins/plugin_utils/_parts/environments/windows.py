@@ -4,28 +4,69 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import TypedDict, cast
 
+from ....module_utils._environments.readings import COMPANIONS
+from ....module_utils._environments.shapes import TorchLabel
 from ..._catalog.rows import TorchRow
 from ..._catalog.windows import python_release
+from ..._model.errors import InputError
 from ..._model.packaging import Requirement, canonicalize_name
+from ..._model.plan import RoleWork, Step
 from ..._model.version import Version, leading_version
 from ..._solver.candidates import Situation, Torch
 from ..._solver.host import Host
 from ..._solver.tools import python_for
+from ..common.lifecycle import Planning
 from ..common.settings import Settings
 from ..common.windows_host import details, folder
-from ..common.windows_installers import cpp_runtime_installer, python_installer
+from ..common.windows_installers import BY_MICROSOFT, MICROSOFT, Installer, Vendor, download, silent_installer
 from ..common.work import NOTHING, Work, change, step
+from ..driver.windows import with_reboot
 from .conda import conda_attempts
+from .steps import PYTORCH, is_met
 
-Command = dict[str, Any]
-
-PYTORCH = "https://download.pytorch.org"
-COMPANIONS = ("torchvision", "torchaudio")
+PYTHON = "https://www.python.org/ftp/python"
+BY_PYTHON = Vendor(
+    ("Python Software Foundation",),
+    (3010,),
+    {1638: "Another release of this Python is installed, for one user only. Install it for all users."},
+    "Read the Python*.log files in the account's temporary folder",
+)
+LINUX_ONLY = ("torch_environments", "torch_owner")
+MARKERS = {"sys_platform": "win32", "platform_system": "Windows", "os_name": "nt", "platform_machine": "AMD64"}
 # Before this, torchaudio has no CUDA code, and one build on PyPI serves all.
 TORCHAUDIO_WITH_CUDA = (0, 10)
 QUIET_PIP = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_CACHE_DIR": "1", "PIP_NO_INPUT": "1", "PYTHONUTF8": "1"}
+
+
+class Command(TypedDict):
+    purpose: str
+    command: list[str]
+    environment: dict[str, str]
+
+
+class Environment(TypedDict):
+    path: str
+    rebuild: bool
+    steps: list[Command]
+    python: str
+    files: list[str]
+    cuda: str
+    describes: TorchLabel
+
+
+class TorchWork(RoleWork):
+    installers: list[Installer]
+    environment: Environment
+
+
+def refuse_linux_options(planning: Planning) -> None:
+    settings = planning.settings
+    if planning.situation.installable_only and "torch" in settings.selected:
+        for name in LINUX_ONLY:
+            if str(settings.options.get(name) or "").strip() not in ("", "[]"):
+                raise InputError(f"{name} is set, and works only on Linux. Set it for the Linux hosts alone.")
 
 
 def _requirements(row: TorchRow, settings: Settings) -> tuple[list[Requirement], list[Requirement]]:
@@ -40,15 +81,6 @@ def _requirements(row: TorchRow, settings: Settings) -> tuple[list[Requirement],
         has_no_cuda = name == "torchaudio" and matching and matching < TORCHAUDIO_WITH_CUDA
         (companions if name in COMPANIONS and not has_no_cuda else others).append(requirement)
     return companions, others
-
-
-def _is_met(requirement: Requirement, packages: Mapping[str, str], python: Version) -> bool:
-    windows = {"sys_platform": "win32", "platform_system": "Windows", "os_name": "nt", "platform_machine": "AMD64"}
-    windows |= {"python_version": python.text, "python_full_version": f"{python}.0"}
-    if requirement.marker and not requirement.marker.evaluate(windows):
-        return True
-    have = packages.get(canonicalize_name(requirement.name))
-    return have is not None and requirement.specifier.contains(have, prereleases=True)
 
 
 def _command(purpose: str, command: Sequence[str], environment: Mapping[str, str]) -> Command:
@@ -83,16 +115,29 @@ def _by_conda(torch: Torch, row: TorchRow, release: Version, situation: Situatio
     ]
 
 
-def _base_python(release: Version, host: Host, settings: Settings) -> tuple[str, dict[str, Any] | None]:
+def _cpp_runtime_installer(host: Host, settings: Settings) -> Installer:
+    file = download(f"{MICROSOFT}/17/release/vc_redist.x64.exe", host, settings)
+    return silent_installer(file, BY_MICROSOFT, ["/install", "/quiet", "/norestart"], host)
+
+
+def _python_installer(release: Version, target: str, host: Host, settings: Settings) -> Installer:
+    file = download(f"{PYTHON}/{release}/python-{release}-amd64.exe", host, settings)
+    left_out = ("PrependPath", "AssociateFiles", "Shortcuts", "Include_launcher", "Include_test")
+    arguments = ["/quiet", "InstallAllUsers=1", *(f"{name}=0" for name in left_out)]
+    found = silent_installer(file, BY_PYTHON, arguments, host)
+    return {**found, "arguments": f'{found["arguments"]} TargetDir="{target}"'}
+
+
+def _base_python(release: Version, host: Host, settings: Settings) -> tuple[str, Installer | None]:
     """The interpreter, and its installer where the host lacks it."""
     for python in host.facts["pythons"]:
         if python["version"] == release.text:
             return python["path"], None
     target, full = rf"{folder(host, 'programs')}\Python{release[0]}{release[1]}", python_release(release)
-    return rf"{target}\python.exe", python_installer(full, target, host, settings) if full else None
+    return rf"{target}\python.exe", _python_installer(full, target, host, settings) if full else None
 
 
-def _tasks(torch: Torch, release: Version, rebuild: bool, situation: Situation, settings: Settings) -> dict[str, Any]:
+def _tasks(torch: Torch, release: Version, rebuild: bool, situation: Situation, settings: Settings) -> TorchWork:
     host = situation.host
     row, path = cast(TorchRow, torch.row), details(host)["torch_path"]
     installer = None
@@ -105,10 +150,10 @@ def _tasks(torch: Torch, release: Version, rebuild: bool, situation: Situation, 
         environment = host.facts["torch_environment"]
         damaged = [] if rebuild else environment["damage"]["packages"]
         pins = [f"{name}=={environment['packages'][name]}" for name in damaged if name not in ("torch", *COMPANIONS)]
-        commands = [_command("make the environment", [base, "-m", "venv", path], {})] * rebuild
+        commands = [_command("make the environment", [base, "-m", "venv", path], {})] if rebuild else []
         commands += _by_pip(torch, row, rf"{path}\Scripts\python.exe", pins, settings)
     # torch's DLLs need it, and a new Windows has none.
-    runtime = None if details(host)["has_cpp_runtime"] else cpp_runtime_installer(host, settings)
+    runtime = None if details(host)["has_cpp_runtime"] else _cpp_runtime_installer(host, settings)
     return {
         "installers": [one for one in (runtime, installer) if one],
         "environment": {
@@ -123,7 +168,7 @@ def _tasks(torch: Torch, release: Version, rebuild: bool, situation: Situation, 
     }
 
 
-def _repair(torch: Torch, situation: Situation, settings: Settings) -> Work:
+def _repair(torch: Torch, situation: Situation, settings: Settings) -> Work[TorchWork]:
     host, environment = situation.host, situation.host.facts["torch_environment"]
     same = (row for row in situation.catalog.torch if (row.version, row.cuda) == (torch.version, torch.cuda))
     row = torch.row or next((row for row in same if row.platform == host.platform), None)
@@ -132,7 +177,7 @@ def _repair(torch: Torch, situation: Situation, settings: Settings) -> Work:
         return NOTHING
     is_conda, damage = torch.source == "conda", environment["damage"]
     companions, others = _requirements(row, settings)
-    unmet = [one for one in [*companions, *others] if not _is_met(one, environment["packages"], release)]
+    unmet = [one for one in [*companions, *others] if not is_met(one, environment["packages"], release.text, MARKERS)]
     lost_its_python = not is_conda and release not in host.pythons
     if not (unmet or lost_its_python or any(damage.values())):
         return NOTHING
@@ -144,11 +189,21 @@ def _repair(torch: Torch, situation: Situation, settings: Settings) -> Work:
     return Work([step("torch", "repair", torch.label, torch.label)], tasks)
 
 
-def torch_work(torch: Torch, situation: Situation, settings: Settings) -> Work:
+def _work(torch: Torch, situation: Situation, settings: Settings) -> Work[TorchWork]:
     host = situation.host
     if torch.installed:
         is_ours = details(host) and host.facts["torch_environment"]["ours"]
         return _repair(torch, situation, settings) if is_ours else NOTHING
-    todo = {**change("torch", host.torch.version if host.torch else None, torch.version), "to": torch.label}
+    todo: Step = {**change("torch", host.torch.version if host.torch else None, torch.version), "to": torch.label}
     release = python_for(torch.row, situation) if torch.row and details(host) else None
     return Work([todo], _tasks(torch, release, True, situation, settings) if release else None)
+
+
+def torch_work(planning: Planning) -> Work[RoleWork]:
+    torch = planning.chosen("torch", Torch)
+    if not (torch and planning.manages("torch")):
+        return NOTHING
+    work = _work(torch, planning.situation, planning.settings)
+    if planning.manages("driver") or planning.manages("toolkit"):
+        return work
+    return with_reboot(work, planning.host, planning.settings)

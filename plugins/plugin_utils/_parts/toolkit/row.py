@@ -1,13 +1,34 @@
 """Private: the rows of the toolkit and of its shell drop-ins in the table of parts."""
 
+from ..common.lifecycle import Lifecycle
 from ..part import Part
+from . import purge, shell, steps, windows, windows_purge
 
 TOOLKIT = Part(
     name="toolkit",
     role="cuda_toolkit",
+    lifecycle=Lifecycle(
+        work=steps.toolkit_work,
+        downloads=steps.toolkit_downloads,
+        with_prefetch=steps.prefetch_while_unpacking,
+        removals=purge.removals,
+        purge_notes=purge.notes,
+        owns_sources=True,
+    ),
+    windows_lifecycle=Lifecycle(
+        work=windows.toolkit_work,
+        conclude=windows.with_toolsets,
+        removals=windows_purge.removals,
+        purge_notes=windows_purge.notes,
+        owns_sources=True,
+    ),
+    is_purged_late=True,
 )
 
 SHELL = Part(
     name="env",
     role="cuda_env",
+    lifecycle=Lifecycle(work=shell.shell_work, removals=purge.shell_removals),
+    windows_lifecycle=Lifecycle(work=windows.variables_work, removals=windows_purge.variables_removals),
+    is_purged_late=True,
 )

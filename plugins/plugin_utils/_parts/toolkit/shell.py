@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import posixpath
 import shlex
-from collections.abc import Sequence
 
+from ....module_utils._containers.shapes import ManagedFile
 from ....module_utils._host import paths as _paths
+from ..._model.plan import RoleWork
 from ..._solver.candidates import Toolkit
 from ..._solver.host import Host
 from ..common.exposures import why_unmanaged
+from ..common.lifecycle import Planning
 from ..common.work import NOTHING, Work, managed, outdated_files, step
-from .steps import toolkit_root
+from .steps import planned_toolkits, toolkit_root
 
 PROFILE = """\
 # Managed by gpulab.cuda. A shell that inherits another CUDA_HOME keeps it.
@@ -64,6 +66,14 @@ exec {nvcc} "$@" -I{root}/include
 """
 
 
+class ShellWork(RoleWork):
+    folders: list[str]
+    files: list[ManagedFile]
+    links: dict[str, str]
+    startup_files: list[str]
+    hook: str
+
+
 def _choosers(toolkit: Toolkit, host: Host) -> dict[str, str]:
     """A module of that name that someone else wrote stays."""
     root, series = toolkit_root(toolkit), toolkit.cuda.text
@@ -87,8 +97,10 @@ def _profiles(root: str, host: Host) -> dict[str, str]:
     return {path: NOT_FOR_ROOT[path].format(text) for path, text in profiles.items() if managed(host)["files"][path]}
 
 
-def shell_work(toolkits: Sequence[Toolkit], host: Host) -> Work:
-    """The first toolkit is the default."""
+def shell_work(planning: Planning) -> Work[ShellWork]:
+    host, toolkits = planning.host, planned_toolkits(planning)
+    if not toolkits or "env" not in planning.settings.selected:
+        return NOTHING
     toolkit, root = toolkits[0], toolkit_root(toolkits[0])
     if not managed(host):
         is_default = toolkit.installed and toolkit.installed.details.get("default", True)

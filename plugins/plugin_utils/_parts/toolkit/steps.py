@@ -2,43 +2,64 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping
+from typing import TypedDict, cast
 
+from ....module_utils._download.shapes import Source
 from ....module_utils._host import paths as _paths
 from ....module_utils._packages.names import toolkit_series
+from ....module_utils._packages.shapes import TransactionOptions
+from ....module_utils._toolkit.shapes import ToolkitRunfile
 from ..._model.errors import InputError
-from ..._model.version import Version
+from ..._model.plan import RoleWork
 from ..._solver.candidates import Driver, Situation, Toolkit
 from ..._solver.describe import local_installer_name
 from ..._solver.host import Host, Installed
 from ..._solver.installable import is_supported
-from ..._solver.pair_rules import paired_driver
 from ..._solver.tools import gcc_for
+from ..common.downloads import PartDownloads, prefetching
 from ..common.exposures import ldconfig_commands, why_unmanaged
-from ..common.packages import Compiler, Transaction, compiler, default_gcc, has_work, mending, source_options
+from ..common.lifecycle import Planning
+from ..common.packages import Compiler, compiler, default_gcc, has_work, mending, source_options
 from ..common.settings import Settings
 from ..common.sources import installer, uses_apt
-from ..common.work import Work, change, lacking, managed, step
+from ..common.work import NOTHING, Work, change, lacking, managed, step
+from ..driver.install import placeholder
 
 DISTRO_PACKAGE = "nvidia-cuda-toolkit"
+
+
+class Link(TypedDict):
+    path: str
+    src: str
+
+
+class HostCompiler(TypedDict):
+    folder: str
+    links: list[Link]
+    profile: str
+    line: str
+
+
+class ToolkitWork(RoleWork):
+    transactions: list[TransactionOptions]
+    runfiles: list[ToolkitRunfile]
+    compilers: list[HostCompiler]
+    commands: list[list[str]]
+
+
+def planned_toolkits(planning: Planning, managed_only: bool = False) -> list[Toolkit]:
+    """The default one first."""
+    default = planning.chosen("toolkit", Toolkit)
+    extras = [
+        one for slot, one in planning.choice.items() if slot.role == "extra" and (slot.managed or not managed_only)
+    ]
+    return [default, *(one for one in extras if isinstance(one, Toolkit))] if default else []
 
 
 def toolkit_root(toolkit: Toolkit) -> str:
     known = toolkit.installed.details.get("path") if toolkit.installed else None
     return str(known or (_paths.DISTRO_TOOLKIT if toolkit.source == "distro" else f"/usr/local/cuda-{toolkit.cuda}"))
-
-
-def placeholder(series: Version, driver: Driver | None, situation: Situation) -> dict[str, Any] | None:
-    """A distribution's toolkit depends on the libraries of its default driver, which would displace any other driver.
-
-    It also accepts whatever provides these names, and an empty package does.
-    """
-    paired = paired_driver(series, situation)
-    if paired is None or (driver and driver.source == "distro" and driver.version.major >= paired.major):
-        return None
-    provides = [f"libcuda-{series}-1", f"libnvidia-ml.so.1 (= {paired.major})"]
-    return {"name": f"gpulab-cuda-{series}-any-driver", "provides": provides}
 
 
 def series_packages(host: Host, series: str) -> list[str]:
@@ -71,7 +92,7 @@ def _metapackages(toolkit: Toolkit, old: Installed | None, host: Host, settings:
     return [f"cuda-{name}-{toolkit.cuda[0]}-{toolkit.cuda[1]}" for name in sets.get(wished, ["toolkit"])]
 
 
-def _installer(toolkit: Toolkit, situation: Situation, settings: Settings) -> dict[str, Any]:
+def _installer(toolkit: Toolkit, situation: Situation, settings: Settings) -> Source:
     row = situation.catalog.installers.get((toolkit.version, situation.host.platform))
     name = local_installer_name(toolkit, situation)
     if row is None or (toolkit.source != "runfile" and name is None):
@@ -84,12 +105,14 @@ def _installer(toolkit: Toolkit, situation: Situation, settings: Settings) -> di
     return installer([f"{row.url.rpartition('/')[0]}/{name}"], None, settings)
 
 
-def _from_nvidia(toolkit: Toolkit, old: Installed | None, situation: Situation, settings: Settings) -> Transaction:
+def _from_nvidia(
+    toolkit: Toolkit, old: Installed | None, situation: Situation, settings: Settings
+) -> TransactionOptions:
     host = situation.host
     metas = _metapackages(toolkit, old, host, settings)
     is_named = any(wish.version == toolkit.version for wish in situation.wishes.toolkits) and len(toolkit.version) > 2
     is_exact = len(toolkit.version) > 2 and bool(is_named or old or toolkit.installed)
-    transaction: Transaction = {
+    transaction: TransactionOptions = {
         "packages": [
             f"{name}={toolkit.version}" if is_exact else name
             for name in (lacking(host, metas) if toolkit.installed else metas)
@@ -112,9 +135,9 @@ def _from_nvidia(toolkit: Toolkit, old: Installed | None, situation: Situation, 
 
 def _transaction(
     toolkit: Toolkit, old: Installed | None, driver: Driver | None, situation: Situation, settings: Settings
-) -> Transaction | None:
+) -> TransactionOptions | None:
     host, own = situation.host, _compiler(toolkit, situation, settings)
-    transaction: Transaction = {"packages": []}
+    transaction: TransactionOptions = {"packages": []}
     if toolkit.source == "distro":
         transaction = {"packages": lacking(host, [DISTRO_PACKAGE]), **source_options("distro", host, settings)}
     elif toolkit.source in ("nvidia", "local_installer"):
@@ -142,7 +165,7 @@ def _transaction(
     return transaction if has_work(transaction, host) or not toolkit.installed else None
 
 
-def _host_compiler(toolkit: Toolkit, situation: Situation, settings: Settings) -> dict[str, Any] | None:
+def _host_compiler(toolkit: Toolkit, situation: Situation, settings: Settings) -> HostCompiler | None:
     """Links in the toolkit's own bin would become every user's gcc, so nvcc's profile names a folder apart."""
     own = _compiler(toolkit, situation, settings)
     if own is None or toolkit.source == "distro" or not toolkit.row:
@@ -171,14 +194,21 @@ def _default_link(toolkit: Toolkit, host: Host) -> list[list[str]]:
     registered = (managed(host)["toolkit_alternative"] or "").splitlines()
     if not registered:
         return [["ln", "--symbolic", "--force", "--no-dereference", root, _paths.DEFAULT_TOOLKIT], *ldconfig]
-    add = [["update-alternatives", "--install", _paths.DEFAULT_TOOLKIT, "cuda", root, "1"]] * (root not in registered)
+    add = (
+        [["update-alternatives", "--install", _paths.DEFAULT_TOOLKIT, "cuda", root, "1"]]
+        if root not in registered
+        else []
+    )
     return [*add, ["update-alternatives", "--set", "cuda", root], *ldconfig]
 
 
-def toolkit_work(toolkits: Sequence[Toolkit], driver: Driver | None, situation: Situation, settings: Settings) -> Work:
+def toolkit_work(planning: Planning) -> Work[ToolkitWork]:
+    if not planning.manages("toolkit"):
+        return NOTHING
+    situation, settings, toolkits = planning.situation, planning.settings, planned_toolkits(planning)
     host, is_real = situation.host, bool(managed(situation.host)) and is_supported(situation.host)
     steps, warnings = [], []
-    tasks: dict[str, list[Any]] = {"transactions": [], "runfiles": [], "compilers": [], "commands": []}
+    tasks: ToolkitWork = {"transactions": [], "runfiles": [], "compilers": [], "commands": []}
     for toolkit in toolkits:
         same = [one for one in host.toolkits if one.version.series == toolkit.cuda and not toolkit.installed]
         old = next(
@@ -192,28 +222,35 @@ def toolkit_work(toolkits: Sequence[Toolkit], driver: Driver | None, situation: 
             warnings.append(f"{toolkit} in {toolkit_root(toolkit)} is left as it is, because {why}.")
             continue
         if old and old.details["source"] is None:
-            return Work(
-                steps,
-                None,
-                f"{toolkit_root(toolkit)} is from no known source, so it is not replaced. Move it away, and run again.",
-            )
+            why = f"{toolkit_root(toolkit)} is from no known source, so it is not replaced"
+            return Work(steps, held=f"{why}. Move it away, and run again.")
         if settings.stack.toolkit_set in ("compiler", "runtime") and toolkit.source in ("distro", "runfile"):
             warnings.append(
                 f"{toolkit} comes whole from the source {toolkit.source}, whatever cuda_toolkit_packages says."
             )
-        found = {
-            "transactions": _transaction(toolkit, old, driver, situation, settings),
-            "runfiles": None
-            if toolkit.installed or toolkit.source != "runfile"
-            else {**_installer(toolkit, situation, settings), "root": toolkit_root(toolkit)},
-            "compilers": _host_compiler(toolkit, situation, settings),
-        }
-        for kind in filter(found.get, found):
-            tasks[kind].append(found[kind])
-        steps += [step("toolkit", "repair", toolkit.version, toolkit.version)] * bool(
-            toolkit.installed and any(found.values())
-        )
-    if is_real and (commands := _default_link(toolkits[0], host)):
-        tasks["commands"] = commands
-        steps += [step("toolkit", "select", None, toolkits[0].cuda)] * bool(toolkits[0].installed)
-    return Work(steps, tasks if any(tasks.values()) else None, None, warnings)
+        if transaction := _transaction(toolkit, old, planning.chosen("driver", Driver), situation, settings):
+            tasks["transactions"].append(transaction)
+        if toolkit.source == "runfile" and not toolkit.installed:
+            tasks["runfiles"].append({**_installer(toolkit, situation, settings), "root": toolkit_root(toolkit)})
+        if host_compiler := _host_compiler(toolkit, situation, settings):
+            tasks["compilers"].append(host_compiler)
+        if toolkit.installed and (transaction or host_compiler):
+            steps.append(step("toolkit", "repair", toolkit.version, toolkit.version))
+    if is_real:
+        tasks["commands"] = _default_link(toolkits[0], host)
+    if tasks["commands"] and toolkits[0].installed:
+        steps.append(step("toolkit", "select", None, toolkits[0].cuda))
+    return Work(steps, tasks if any(tasks.values()) else None, warnings)
+
+
+def toolkit_downloads(tasks: RoleWork) -> PartDownloads:
+    work = cast(ToolkitWork, tasks)
+    return PartDownloads(work["transactions"], work["runfiles"])
+
+
+def prefetch_while_unpacking(tasks: RoleWork, later: Mapping[str, list[PartDownloads]]) -> ToolkitWork | None:
+    work = cast(ToolkitWork, tasks)
+    if not work["transactions"]:
+        return None
+    first, *others = work["transactions"]
+    return {**work, "transactions": [prefetching(first, later["cudnn"] + later["torch"]), *others]}

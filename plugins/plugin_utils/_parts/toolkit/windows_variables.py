@@ -5,9 +5,9 @@ from __future__ import annotations
 import ntpath
 import re
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
 
 from ..._model.version import Version
+from ..common.windows_host import MachinePath, VariableChanges
 
 PATH_KEY = r"HKLM:\SYSTEM\CurrentControlSet\Control\Session Manager\Environment"
 DLLS_IN_X64 = 13
@@ -18,7 +18,7 @@ def _variable(cuda: Version) -> str:
 
 
 def _folders(root: str, cuda: Version) -> list[str]:
-    return [rf"{root}\bin", *[rf"{root}\bin\x64"] * (cuda.major >= DLLS_IN_X64)]
+    return [rf"{root}\bin", rf"{root}\bin\x64"] if cuda.major >= DLLS_IN_X64 else [rf"{root}\bin"]
 
 
 def _place(entry: str, known: Mapping[str, str]) -> str:
@@ -60,10 +60,9 @@ def arranged_path(path: str, toolkits: Mapping[str, Version], wanted: Collection
     return ";".join([*kept[:first], *added, *kept[first:]])
 
 
-def _changes(stored: Mapping[str, str], variables: Mapping[str, str], path: str) -> dict[str, Any] | None:
-    """An empty value removes its variable."""
+def _changes(stored: Mapping[str, str], variables: Mapping[str, str], path: str) -> VariableChanges | None:
     differing = {name: value for name, value in variables.items() if stored.get(name, "") != value}
-    new_path = None if path == stored.get("PATH", "") else {"key": PATH_KEY, "text": path}
+    new_path: MachinePath | None = None if path == stored.get("PATH", "") else {"key": PATH_KEY, "text": path}
     return {"variables": differing, "path": new_path} if differing or new_path else None
 
 
@@ -73,7 +72,7 @@ def _upper(stored: Mapping[str, str]) -> dict[str, str]:
 
 def configured(
     stored: Mapping[str, str], toolkits: Mapping[str, Version], wanted: Sequence[str], programs: str
-) -> dict[str, Any] | None:
+) -> VariableChanges | None:
     """What has to change for `wanted[0]` to be the default among these toolkits, which are given by their roots."""
     stored = _upper(stored)
     ordered = {root: toolkits[root] for root in [*wanted, *toolkits]}
@@ -84,7 +83,7 @@ def configured(
 
 def without(
     stored: Mapping[str, str], gone: Collection[str], left: Mapping[str, Version], programs: str
-) -> dict[str, Any] | None:
+) -> VariableChanges | None:
     """What has to change once the toolkits in `gone` are removed. The first of `left` takes over as the default."""
     stored = _upper(stored)
 

@@ -1,0 +1,25 @@
+"""Private: who is using a host."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from ....module_utils._host.observed import Use
+from ..._model.errors import listing
+from ..._solver.host import Host
+
+
+def tell_busy(busy: Sequence[Use | str]) -> str:
+    wording = {
+        "gpu_job": "{user} runs {process} (pid {pid}) on a GPU",
+        "kubernetes_agent": "Kubernetes runs {process} (pid {pid}) on the cards, and may have pods on the host",
+        "login": "{user} is logged in",
+        "idle_command": "gpu_idle_command says that it is busy",
+    }
+    return listing(
+        wording[use["kind"]].format(**use) if isinstance(use, Mapping) and "kind" in use else use for use in busy[:4]
+    )
+
+
+def gpu_jobs(host: Host) -> list[Use]:
+    return [use for use in host.facts.get("busy") or () if isinstance(use, Mapping) and use["kind"] == "gpu_job"]

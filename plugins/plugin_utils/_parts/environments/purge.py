@@ -1,0 +1,20 @@
+"""Private: what a purge removes of the torch environments, which is only those that the collection made."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..common.purge import NoteKind, Purge, PurgeNote, Removal
+from .kept import kept_notes
+
+
+def removals(purge: Purge, _earlier: Sequence[Removal]) -> list[Removal]:
+    facts = purge.host.facts
+    others = [one.get("torch_environment") for one in (facts.get("environments") or {}).values()]
+    ours = [one for one in [facts["torch_environment"], *others] if one and one["ours"] and not one.get("adopted")]
+    return [Removal("torch", environments=[one["path"] for one in ours])]
+
+
+def notes(purge: Purge, removals: Sequence[Removal]) -> list[PurgeNote]:
+    leaving = [path for removal in removals for path in removal.environments]
+    return [PurgeNote(NoteKind.KEPT_FILES, text) for text in kept_notes(purge.host.facts, leaving)]
