@@ -59,7 +59,7 @@ def test_findings_come_worst_first_and_old_cards_oldest_first():
         ("error", ["node7"]),
         ("info", ["desk3"]),
     ]
-    assert [(card["name"], card["maintained"]) for card, _hosts in overview.shared_ageing_cards(FLEET)] == [
+    assert [(one.entry["name"], one.entry["maintained"]) for one in overview.shared_ageing_cards(FLEET)] == [
         ("Tesla K80", False),
         ("GTX 1080 Ti", True),
         ("V100", True),

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TypedDict
 
+from ...module_utils._host.observed import Run
+
 _Step = TypedDict("_Step", {"part": str, "action": str, "from": "str | None", "to": "str | None"})
 
 
@@ -94,6 +96,13 @@ class RoleWork(TypedDict, total=False):
 WorkByRole = dict[str, RoleWork]
 
 
+class PlannedClaim(TypedDict):
+    """`seen` is the run that had claimed the host last when it was observed."""
+
+    run: Run
+    seen: str | None
+
+
 class _Plan(TypedDict):
     feasible: bool
     driver: DriverEntry | None
@@ -127,6 +136,8 @@ class Plan(_Plan, total=False):
     drained: str
     driver_works: bool
     later_kernels: list[str]
+    provable: bool
+    claim: PlannedClaim
 
 
 def empty_plan() -> Plan:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from .._solver.host import Host
+from .common.column import Column
 from .common.lifecycle import Lifecycle
 
 
@@ -16,6 +17,7 @@ class Part:
     role: str
     lifecycle: Lifecycle
     windows_lifecycle: Lifecycle
+    column: Column | None = None
     # A purge takes the rows from the last to the first, and these after all others.
     is_purged_late: bool = False
 

@@ -4,16 +4,34 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Sequence
-from typing import Any
+from typing import TypedDict, cast
 
-from .summary import Data, advice, card_counts, installed, planned, summary
+from .._model.record import HostRecord
+from .summary import advice, card_counts, installed, planned, summary
 from .text import printable
 
 MAX_MESSAGE = 200
 
 
-def _entry(record: Data) -> dict[str, Any]:
-    entry = {
+class Entry(TypedDict, total=False):
+    """What is empty is left out."""
+
+    status: str
+    cards: dict[str, int]
+    installed: dict[str, list[str]]
+    planned: dict[str, list[str]]
+    checks: str
+    message: str
+
+
+class Stats(TypedDict):
+    data: dict[str, dict[str, Entry]]
+    per_host: bool
+    aggregate: bool
+
+
+def _entry(record: HostRecord) -> Entry:
+    entry: Entry = {
         "status": record["status"],
         "cards": dict(card_counts(record)),
         "installed": {part: versions for part, versions in installed(record).items() if versions},
@@ -21,10 +39,10 @@ def _entry(record: Data) -> dict[str, Any]:
         "checks": summary(record)["checks"],
         "message": printable(textwrap.shorten(" ".join(advice(record)), MAX_MESSAGE, placeholder=" ...")),
     }
-    return {key: value for key, value in entry.items() if value}
+    return cast(Entry, {key: value for key, value in entry.items() if value})
 
 
-def artifact(records: Sequence[Data]) -> dict[str, Any]:
+def artifact(records: Sequence[HostRecord]) -> Stats:
     """In the shape of set_stats's result. Only what is not `per_host` becomes an artifact."""
     hosts = {record["host"]: _entry(record) for record in records}
     return {"data": {"gpu_report": hosts}, "per_host": False, "aggregate": True}

@@ -7,15 +7,15 @@ import json
 import urllib.parse
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from ...module_utils._host.shape import Misshapen, fault_of, parse_json
 from ...module_utils._tasks.report_folder import Files, exchange_files, write_files
+from .._model.record import HostRecord
 from .html_page import page
 from .metrics import metrics
 from .record import STATUSES
 from .spreadsheet import spreadsheet
-from .summary import Data
 from .text import natural, printable
 
 DEFAULT_FOLDER = "gpu-report"
@@ -51,13 +51,13 @@ Exchange = Callable[[Files], Files]
 
 
 class Fleet(NamedTuple):
-    records: list[Data]
+    records: list[HostRecord]
     faults: list[str]
 
     def warnings(self, folder: object) -> list[str]:
         return [printable(f"In {folder}, {fault}") for fault in self.faults]
 
-    def of(self, hosts: Sequence[str]) -> list[Data]:
+    def of(self, hosts: Sequence[str]) -> list[HostRecord]:
         by_name = {record["host"]: record for record in self.records}
         return [by_name[name] for name in hosts if name in by_name]
 
@@ -68,15 +68,15 @@ def host_file(host: str) -> str:
     return f"hosts/%2E{name[1:]}.json" if name.startswith(".") else f"hosts/{name}.json"
 
 
-def host_files(records: Sequence[Data]) -> Files:
+def host_files(records: Sequence[HostRecord]) -> Files:
     return {host_file(record["host"]): json.dumps(record, indent=1) + "\n" for record in records}
 
 
-def write_host(folder: Path, record: Data) -> None:
+def write_host(folder: Path, record: HostRecord) -> None:
     write_files(str(folder), host_files([record]))
 
 
-def _record(name: str, text: str) -> tuple[Data | None, list[str]]:
+def _record(name: str, text: str) -> tuple[HostRecord | None, list[str]]:
     """One file that was cut short or edited must not cost the whole report."""
     try:
         record = parse_json(text.encode(), RECORD, name)
@@ -84,7 +84,7 @@ def _record(name: str, text: str) -> tuple[Data | None, list[str]]:
         return None, [f"{error} Its host is left out until a run reports it again."]
     faults = {key.rstrip("?"): fault for key, shape in DETAILS.items() if (fault := fault_of(record, {key: shape}))}
     kept = {key: value for key, value in record.items() if key not in faults}
-    return kept, [
+    return cast(HostRecord, kept), [
         f"{name} is damaged or has been edited: {fault}. Its host is reported without that."
         for fault in faults.values()
     ]
@@ -99,7 +99,7 @@ def read_fleet(files: Mapping[str, str]) -> Fleet:
     return Fleet([by_host[host] for host in sorted(by_host, key=natural)], faults)
 
 
-def fleet_files(records: Sequence[Data], prometheus: bool) -> Files:
+def fleet_files(records: Sequence[HostRecord], prometheus: bool) -> Files:
     optional = {"fleet.prom": metrics(records)} if prometheus else {}
     return {"fleet.csv": spreadsheet(records), "index.html": page(records), **optional}
 
@@ -108,7 +108,7 @@ def in_folder(folder: Path) -> Exchange:
     return functools.partial(exchange_files, str(folder))
 
 
-def rebuild(exchange: Exchange, new_records: Sequence[Data] = (), prometheus: bool = False) -> Fleet:
+def rebuild(exchange: Exchange, new_records: Sequence[HostRecord] = (), prometheus: bool = False) -> Fleet:
     """Several runs may write one folder at once, as AWX's slices do, and share no lock. So each looks again after
     writing, and starts over if a host has changed: whoever writes last has then seen them all."""
     stored = exchange(host_files(new_records))

@@ -6,25 +6,38 @@ import base64
 import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import jinja2
 from markupsafe import Markup
 
+from .._model.finding import Finding
+from .._model.plan import empty_plan
+from .._model.record import HostRecord
 from . import overview, summary
 from .record import STATUSES
-from .summary import Data
 from .text import printable
 
 SOURCES = Path(__file__).parent / "page"
-PLANNED = ("driver", "toolkits", "cudnn", "other_cudnn", "torch", "other_torch", "container_toolkit")
 
 
-def _shown(value: Any) -> Any:
+class Host(NamedTuple):
+    record: HostRecord
+    row: dict[str, str]
+    installed: dict[str, list[str]]
+    planned: dict[str, list[str]]
+    advice: list[str]
+    findings: list[Finding]
+    steps: list[str]
+    stack: dict[str, str]
+    facts: dict[str, str]
+
+
+def _shown(value: object) -> object:
     return printable(value, keep="\n") if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-def in_words(value: Any) -> str:
+def in_words(value: object) -> str:
     """Any fact or entry of a plan, a line for each item of a list."""
     if isinstance(value, Mapping):
         known = {key: item for key, item in value.items() if item not in (None, "", [], {})}
@@ -36,22 +49,23 @@ def in_words(value: Any) -> str:
     return "none" if value is None else str(value)
 
 
-def _host(record: Data) -> dict[str, Any]:
-    plan = record.get("plan") or {}
-    return {
-        "record": record,
-        "row": summary.summary(record),
-        "installed": summary.installed(record),
-        "planned": summary.planned(record),
-        "advice": summary.advice(record),
-        "findings": summary.findings(record),
-        "steps": summary.steps(record),
-        "stack": {part: plan[part] for part in PLANNED if plan.get(part)},
-        "facts": {name: value for name, value in (record.get("facts") or {}).items() if name != "findings"},
-    }
+def _host(record: HostRecord) -> Host:
+    plan, facts = record.get("plan") or empty_plan(), record.get("facts") or {}
+    entries = [key for column in summary.PART_COLUMNS for key in column.entries]
+    return Host(
+        record=record,
+        row=summary.summary(record),
+        installed=summary.installed(record),
+        planned=summary.planned(record),
+        advice=summary.advice(record),
+        findings=summary.findings(record),
+        steps=summary.steps(record),
+        stack={key: in_words(entry) for key in entries if (entry := plan.get(key))},
+        facts={name: in_words(value) for name, value in facts.items() if name != "findings"},
+    )
 
 
-def page(records: Sequence[Data]) -> str:
+def page(records: Sequence[HostRecord]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(SOURCES), autoescape=True, trim_blocks=True, lstrip_blocks=True, finalize=_shown
     )
@@ -66,12 +80,12 @@ def page(records: Sequence[Data]) -> str:
         style=Markup(style),
         hosts=[_host(record) for record in records],
         times=sorted(filter(None, (record.get("observed_at") for record in records))),
-        parts={part: title for part, title in overview.TITLES.items() if part in summary.PARTS or title in versions},
+        parts={one.key: one.title for one in summary.PART_COLUMNS if not one.if_used or one.title in versions},
         status_order=STATUSES,
         statuses=overview.status_bars(records),
         cards=overview.card_bars(records),
         versions=versions,
         differences=list(overview.differences(records)),
-        findings=overview.shared_findings(records),
-        ageing_cards=overview.shared_ageing_cards(records),
+        findings=[(one.entry, one.hosts) for one in overview.shared_findings(records)],
+        ageing_cards=[(one.entry, one.hosts) for one in overview.shared_ageing_cards(records)],
     )

@@ -6,8 +6,9 @@ import contextlib
 import datetime
 from collections.abc import Iterator, Sequence
 
+from .._model.record import HostRecord
 from .record import STATUSES
-from .summary import SEVERITIES, Data, card_counts, findings, installed, planned
+from .summary import SEVERITIES, card_counts, findings, installed, planned
 from .text import printable
 
 GAUGES = {
@@ -21,7 +22,7 @@ GAUGES = {
 Sample = tuple[str, dict[str, str], int]
 
 
-def _samples(record: Data) -> Iterator[Sample]:
+def _samples(record: HostRecord) -> Iterator[Sample]:
     for status in STATUSES:
         yield "gpulab_host_status", {"status": status}, int(status == record["status"])
     with contextlib.suppress(ValueError):
@@ -44,7 +45,7 @@ def _label(name: str, value: str) -> str:
     return f'{name}="{escaped}"'
 
 
-def metrics(records: Sequence[Data]) -> str:
+def metrics(records: Sequence[HostRecord]) -> str:
     lines = {name: [f"# HELP {name} {meaning}", f"# TYPE {name} gauge"] for name, meaning in GAUGES.items()}
     for record in records:
         for name, labels, value in _samples(record):

@@ -5,14 +5,18 @@ from __future__ import annotations
 import collections
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from ...module_utils._host.version_order import rpm_order
+from .._model.finding import Finding
+from .._model.record import AgeingCard, HostRecord
 from .record import STATUSES
-from .summary import PARTS, Data, card_counts, findings, installed, planned, severity_rank, summary
+from .summary import PART_COLUMNS, card_counts, findings, installed, planned, severity_rank, summary
 from .text import natural
 
-TITLES = {**PARTS, "container_toolkit": "Container toolkit"}
+TITLES = {column.key: column.title for column in PART_COLUMNS}
+
+Entry = TypeVar("Entry", Finding, AgeingCard)
 
 
 @dataclass
@@ -42,10 +46,11 @@ class Difference(NamedTuple):
     hosts: list[str]
 
 
-class Shared(NamedTuple):
+@dataclass(frozen=True)
+class Shared(Generic[Entry]):
     """A finding or an ageing card, as the first of its hosts has it."""
 
-    entry: Data
+    entry: Entry
     hosts: list[str]
 
 
@@ -53,14 +58,14 @@ def _bar(bars: dict[str, Bar], label: str) -> Bar:
     return bars.setdefault(label, Bar(label))
 
 
-def status_bars(records: Sequence[Data]) -> list[Bar]:
+def status_bars(records: Sequence[HostRecord]) -> list[Bar]:
     bars: dict[str, Bar] = {}
     for record in records:
         _bar(bars, record["status"]).add(record["host"], 1)
     return [bars[status] for status in STATUSES if status in bars]
 
 
-def card_bars(records: Sequence[Data]) -> list[Bar]:
+def card_bars(records: Sequence[HostRecord]) -> list[Bar]:
     bars: dict[str, Bar] = {}
     for record in records:
         for name, count in card_counts(record).items():
@@ -68,7 +73,7 @@ def card_bars(records: Sequence[Data]) -> list[Bar]:
     return sorted(bars.values(), key=lambda bar: (-bar.count, natural(bar.label)))
 
 
-def version_bars(records: Sequence[Data]) -> dict[str, list[Bar]]:
+def version_bars(records: Sequence[HostRecord]) -> dict[str, list[Bar]]:
     charts: dict[str, dict[str, Bar]] = {part: {} for part in TITLES}
     for record in records:
         have, new = installed(record), planned(record)
@@ -84,7 +89,7 @@ def version_bars(records: Sequence[Data]) -> dict[str, list[Bar]]:
     }
 
 
-def _groups(records: Sequence[Data]) -> dict[str, list[str]]:
+def _groups(records: Sequence[HostRecord]) -> dict[str, list[str]]:
     """A host that is in no group is compared with those that have the same cards."""
     groups = collections.defaultdict(list)
     for record in records:
@@ -99,7 +104,7 @@ def _usual(versions: Iterable[str]) -> str | None:
     return None if others and others[0][1] == count else first
 
 
-def differences(records: Sequence[Data]) -> Iterator[Difference]:
+def differences(records: Sequence[HostRecord]) -> Iterator[Difference]:
     """Hosts that differ from a group in the same way are told together."""
     have = {
         record["host"]: {
@@ -116,8 +121,8 @@ def differences(records: Sequence[Data]) -> Iterator[Difference]:
         yield from (Difference(group, deviations, hosts) for deviations, hosts in alike.items() if deviations)
 
 
-def _shared(entries: Iterator[tuple[str, Data]], *keys: str) -> list[Shared]:
-    found: dict[tuple[str, ...], Shared] = {}
+def _shared(entries: Iterator[tuple[str, Entry]], *keys: str) -> list[Shared[Entry]]:
+    found: dict[tuple[str, ...], Shared[Entry]] = {}
     for host, entry in entries:
         hosts = found.setdefault(tuple(str(entry.get(key)) for key in keys), Shared(entry, [])).hosts
         if hosts[-1:] != [host]:
@@ -125,11 +130,11 @@ def _shared(entries: Iterator[tuple[str, Data]], *keys: str) -> list[Shared]:
     return list(found.values())
 
 
-def shared_findings(records: Sequence[Data]) -> list[Shared]:
+def shared_findings(records: Sequence[HostRecord]) -> list[Shared[Finding]]:
     found = _shared(((record["host"], one) for record in records for one in findings(record)), "severity", "id")
     return sorted(found, key=lambda one: (severity_rank(one.entry.get("severity")), -len(one.hosts)))
 
 
-def shared_ageing_cards(records: Sequence[Data]) -> list[Shared]:
+def shared_ageing_cards(records: Sequence[HostRecord]) -> list[Shared[AgeingCard]]:
     found = _shared(((record["host"], one) for record in records for one in record.get("ageing_cards", ())), "name")
     return sorted(found, key=lambda one: (natural(one.entry["last_driver"]), natural(one.entry["name"])))

@@ -6,10 +6,18 @@ import csv
 import io
 from collections.abc import Sequence
 
-from .summary import COLUMNS, Data, advice, findings, summary
+from .._model.record import HostRecord
+from .summary import COLUMNS, PART_COLUMNS, advice, findings, summary
 from .text import printable
 
-FLEET_COLUMNS = (*COLUMNS, "observed_at", "messages", "container_toolkit", "groups", "findings")
+FLEET_COLUMNS = (
+    *COLUMNS,
+    "observed_at",
+    "messages",
+    *(one.key for one in PART_COLUMNS if one.if_used),
+    "groups",
+    "findings",
+)
 
 
 def _cell(text: str) -> str:
@@ -19,7 +27,7 @@ def _cell(text: str) -> str:
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
-def _row(record: Data) -> list[str]:
+def _row(record: HostRecord) -> list[str]:
     cells = {
         **summary(record),
         "observed_at": record.get("observed_at", ""),
@@ -30,7 +38,7 @@ def _row(record: Data) -> list[str]:
     return [_cell(cells[column]) for column in FLEET_COLUMNS]
 
 
-def spreadsheet(records: Sequence[Data]) -> str:
+def spreadsheet(records: Sequence[HostRecord]) -> str:
     file = io.StringIO()
     csv.writer(file).writerows([FLEET_COLUMNS, *map(_row, records)])
     text = file.getvalue()

@@ -4,88 +4,65 @@ from __future__ import annotations
 
 import collections
 from collections.abc import Mapping
-from typing import Any
+from typing import cast
 
+from .._model.finding import Finding
+from .._model.plan import empty_plan
+from .._model.record import HostRecord
+from .._parts.common.column import as_list, first_of
+from .._parts.table import PARTS
 from .record import tell_step
 
-PARTS = {"driver": "Driver", "cuda": "CUDA", "cudnn": "cuDNN", "torch": "torch"}
-COLUMNS = ("host", "status", "cards", "system", *PARTS, "checks")
+PART_COLUMNS = [part.column for part in PARTS if part.column]
+COLUMNS = ("host", "status", "cards", "system", *(one.key for one in PART_COLUMNS if not one.if_used), "checks")
 SEVERITIES = ("error", "warning", "info")
 NEXT_ACTIONS = {
     "unreachable": "Check that it is up and that Ansible can log in, then run this again.",
     "pending": "Run site.yml to carry out the plan.",
 }
 
-Data = Mapping[str, Any]
+
+def card_name(gpu: object) -> str:
+    return first_of(gpu, "name", "pci_id", "compute_capability").removeprefix("GeForce ")
 
 
-def as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value] if value else []
-
-
-def _first_of(entry: Any, *keys: str) -> str:
-    """A described host may give a bare value where the facts have a mapping."""
-    return str(next((entry[key] for key in keys if entry.get(key)), "") if isinstance(entry, Mapping) else entry)
-
-
-def card_name(gpu: Any) -> str:
-    return _first_of(gpu, "name", "pci_id", "compute_capability").removeprefix("GeForce ")
-
-
-def card_counts(record: Data) -> collections.Counter[str]:
+def card_counts(record: HostRecord) -> collections.Counter[str]:
     return collections.Counter(map(card_name, as_list((record.get("facts") or {}).get("gpus"))))
 
 
-def findings(record: Data) -> list[Data]:
-    found = (one for one in as_list((record.get("facts") or {}).get("findings")) if isinstance(one, Mapping))
+def findings(record: HostRecord) -> list[Finding]:
+    found = (
+        cast(Finding, one) for one in as_list((record.get("facts") or {}).get("findings")) if isinstance(one, Mapping)
+    )
     return sorted(found, key=lambda one: severity_rank(one.get("severity")))
 
 
-def severity_rank(severity: Any) -> int:
+def severity_rank(severity: object) -> int:
     return SEVERITIES.index(severity) if severity in SEVERITIES else len(SEVERITIES)
 
 
-def _versions(entries: Any, *keys: str) -> list[str]:
-    found = []
-    for entry in as_list(entries):
-        variant = entry.get("variant") if isinstance(entry, Mapping) else None
-        number = ".".join(_first_of(entry, *keys).split(".")[:3])
-        found.append(f"{number}+{variant}" if variant else number)
-    return [version for version in dict.fromkeys(found) if version]
+def installed(record: HostRecord) -> dict[str, list[str]]:
+    return {column.key: column.installed(record.get("facts") or {}) for column in PART_COLUMNS}
 
 
-def installed(record: Data) -> dict[str, list[str]]:
-    facts = record.get("facts") or {}
-    return {
-        "driver": _versions(facts.get("driver"), "version"),
-        "cuda": _versions(facts.get("toolkits"), "series", "version"),
-        "cudnn": _versions(facts.get("cudnn"), "version"),
-        "torch": _versions(facts.get("torch"), "version"),
-        "container_toolkit": _versions(facts.get("container_toolkit"), "version"),
-    }
-
-
-def planned(record: Data) -> dict[str, list[str]]:
+def planned(record: HostRecord) -> dict[str, list[str]]:
     """What the plan would bring that is not there."""
-    plan, have = record.get("plan") or {}, installed(record)
-    goal = {
-        "driver": _versions(plan.get("driver"), "version", "branch"),
-        "cuda": _versions(plan.get("toolkits"), "series"),
-        "cudnn": _versions(plan.get("cudnn"), "version"),
-        "torch": _versions(plan.get("torch"), "version"),
-        "container_toolkit": [one.get("version") or "newest" for one in as_list(plan.get("container_toolkit"))],
-    }
+    plan, have = record.get("plan") or empty_plan(), installed(record)
     return {
-        part: [version for version in versions if not any(f"{had}.".startswith(f"{version}.") for had in have[part])]
-        for part, versions in goal.items()
+        column.key: [
+            version
+            for version in column.planned(plan)
+            if not any(f"{had}.".startswith(f"{version}.") for had in have[column.key])
+        ]
+        for column in PART_COLUMNS
     }
 
 
-def steps(record: Data) -> list[str]:
-    return [tell_step(step) for step in (record.get("plan") or {}).get("steps") or ()]
+def steps(record: HostRecord) -> list[str]:
+    return [tell_step(step) for step in (record.get("plan") or empty_plan())["steps"]]
 
 
-def advice(record: Data) -> list[str]:
+def advice(record: HostRecord) -> list[str]:
     """The host's own messages say what to do, but for two statuses that have one answer."""
     messages = [str(message) for message in record.get("messages") or ()]
     is_answered = record["status"] == "pending" and messages
@@ -96,19 +73,19 @@ def advice(record: Data) -> list[str]:
     )
 
 
-def _checks(record: Data) -> str:
+def _checks(record: HostRecord) -> str:
     statuses = [check["status"] for check in record.get("checks") or ()]
     return f"{statuses.count('passed')}/{len(statuses)} {record.get('verify_level', '')}".strip() if statuses else ""
 
 
-def _system(record: Data) -> str:
+def _system(record: HostRecord) -> str:
     system = (record.get("facts") or {}).get("os") or ""
     if isinstance(system, Mapping):
         return f"{system.get('id') or ''} {system.get('version') or ''}".strip()
     return str(system)
 
 
-def summary(record: Data) -> dict[str, str]:
+def summary(record: HostRecord) -> dict[str, str]:
     have, new = installed(record), planned(record)
     return {
         "host": record["host"],

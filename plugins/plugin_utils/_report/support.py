@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Mapping
-from typing import Any
 
 from .._catalog.cards import identify
 from .._catalog.tables import load_catalog
 from .._model.errors import InputError
+from .._model.facts import Facts
+from .._model.record import AgeingCard
 from .._model.spelling import read_list
-from .summary import as_list, card_name
+from .._parts.common.column import as_list
+from .summary import card_name
 
 
-def ageing_cards(facts: Mapping[str, Any] | None, site_rows: Any) -> list[dict[str, Any]]:
+def ageing_cards(facts: Facts | None, site_rows: object) -> list[AgeingCard]:
     """A card or a row that cannot be read has already failed the host's plan, with a message."""
     listed = (facts or {}).get("gpus")
-    cards = {}
+    cards: dict[str, AgeingCard] = {}
     for gpu in read_list(listed) if isinstance(listed, str) else as_list(listed):
         with contextlib.suppress(InputError):
             catalog = load_catalog(site_rows)

@@ -5,16 +5,15 @@ from __future__ import annotations
 import collections
 import textwrap
 import unicodedata
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
+from .._model.plan import Plan
+from .._model.record import HostRecord
 from .record import STATUSES, tell_step
-from .summary import COLUMNS, advice, summary
+from .summary import COLUMNS, PART_COLUMNS, advice, summary
 from .text import printable
 
 WIDTH = 110
-
-Data = Mapping[str, Any]
 
 
 def _width(text: str) -> int:
@@ -44,7 +43,7 @@ def _paragraphs(heading: str, texts: Sequence[str]) -> list[str]:
     return lines
 
 
-def _next_actions(records: Sequence[Data]) -> list[str]:
+def _next_actions(records: Sequence[HostRecord]) -> list[str]:
     """The worst come first, and hosts that need the same are told together."""
     hosts = collections.defaultdict(list)
     for record in sorted(records, key=lambda record: STATUSES.index(record["status"])):
@@ -54,11 +53,10 @@ def _next_actions(records: Sequence[Data]) -> list[str]:
     return [line for paragraph in told for line in ("", *paragraph)]
 
 
-def table(records: Sequence[Data]) -> str:
+def table(records: Sequence[HostRecord]) -> str:
     summaries = [summary(record) for record in records]
     headings = {column: column.upper() for column in COLUMNS}
-    if any(row["container_toolkit"] for row in summaries):
-        headings["container_toolkit"] = "CONTAINERS"
+    headings |= {one.key: one.if_used for one in PART_COLUMNS if one.if_used and any(row[one.key] for row in summaries)}
     rows = [[printable(row[column]) or "-" for column in headings] for row in [headings, *summaries]]
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     lines = [
@@ -68,7 +66,7 @@ def table(records: Sequence[Data]) -> str:
     return "\n".join([*lines, *_next_actions(records)])
 
 
-def tell_plan(name: str, plan: Data) -> str:
+def tell_plan(name: str, plan: Plan) -> str:
     steps = [f"Steps: {'; '.join(map(tell_step, plan['steps']))}."] if plan["steps"] else []
     notes = [f"Note: {text}" for text in [*plan["warnings"], plan.get("deferred")] if text]
     return "\n".join(_paragraphs(f"{name}:", [*plan["reasons"], *notes, *steps]))

@@ -1,5 +1,6 @@
 """Private: the container toolkit's row in the table of parts."""
 
+from ..common.column import Column, as_list, first_of, versions_of
 from ..common.lifecycle import Lifecycle
 from ..part import Part
 from . import purge, steps
@@ -7,6 +8,14 @@ from . import purge, steps
 CONTAINERS = Part(
     name="container_toolkit",
     role="container_toolkit",
+    column=Column(
+        key="container_toolkit",
+        title="Container toolkit",
+        entries=("container_toolkit",),
+        installed=lambda facts: versions_of(facts.get("container_toolkit"), "version"),
+        planned=lambda plan: [first_of(one, "version") or "newest" for one in as_list(plan.get("container_toolkit"))],
+        if_used="CONTAINERS",
+    ),
     lifecycle=Lifecycle(
         work=steps.container_work,
         conclude=steps.with_container_entry,

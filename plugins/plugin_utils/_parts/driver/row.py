@@ -1,5 +1,6 @@
 """Private: the driver's row in the table of parts."""
 
+from ..common.column import Column, versions_of
 from ..common.lifecycle import Lifecycle
 from ..part import Part
 from . import purge, steps, windows
@@ -7,6 +8,13 @@ from . import purge, steps, windows
 DRIVER = Part(
     name="driver",
     role="nvidia_driver",
+    column=Column(
+        key="driver",
+        title="Driver",
+        entries=("driver",),
+        installed=lambda facts: versions_of(facts.get("driver"), "version"),
+        planned=lambda plan: versions_of(plan["driver"], "version", "branch"),
+    ),
     lifecycle=Lifecycle(
         work=steps.driver_work,
         obstacle=steps.lost_card,

@@ -1,5 +1,6 @@
 """Private: the row of the torch environments in the table of parts."""
 
+from ..common.column import Column, versions_of
 from ..common.lifecycle import Lifecycle
 from ..part import Part
 from . import purge, steps, windows
@@ -7,6 +8,13 @@ from . import purge, steps, windows
 TORCH = Part(
     name="torch",
     role="torch",
+    column=Column(
+        key="torch",
+        title="torch",
+        entries=("torch", "other_torch"),
+        installed=lambda facts: versions_of(facts.get("torch"), "version"),
+        planned=lambda plan: versions_of(plan["torch"], "version"),
+    ),
     lifecycle=Lifecycle(
         work=steps.torch_work, downloads=steps.torch_downloads, removals=purge.removals, purge_notes=purge.notes
     ),

@@ -1,5 +1,6 @@
 """Private: the rows of the toolkit and of its shell drop-ins in the table of parts."""
 
+from ..common.column import Column, versions_of
 from ..common.lifecycle import Lifecycle
 from ..part import Part
 from . import purge, shell, steps, windows, windows_purge
@@ -7,6 +8,13 @@ from . import purge, shell, steps, windows, windows_purge
 TOOLKIT = Part(
     name="toolkit",
     role="cuda_toolkit",
+    column=Column(
+        key="cuda",
+        title="CUDA",
+        entries=("toolkits",),
+        installed=lambda facts: versions_of(facts.get("toolkits"), "series", "version"),
+        planned=lambda plan: versions_of(plan["toolkits"], "series"),
+    ),
     lifecycle=Lifecycle(
         work=steps.toolkit_work,
         downloads=steps.toolkit_downloads,
