@@ -4,8 +4,8 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
 #AnsibleRequires -CSharpUtil Ansible.Basic
-#AnsibleRequires -PowerShell ..module_utils._TorchEnvironment
-#AnsibleRequires -PowerShell ..module_utils._Module
+#AnsibleRequires -PowerShell ..module_utils._windows._TorchEnvironment
+#AnsibleRequires -PowerShell ..module_utils._windows._Module
 
 $spec = @{
     options = @{

@@ -206,7 +206,7 @@ def test_through_ansibles_own_wrapper_on_paths_with_spaces(new_host, tmp_path):
     copy = tmp_path / "collections/ansible_collections/gpulab/cuda/plugins"
     for name in ("modules", "module_utils"):
         shutil.copytree(CHECKOUT / "plugins" / name, copy / name)
-    shutil.copy(powershell.HERE / f"{powershell.SEAM}.psm1", copy / "module_utils")
+    shutil.copy(powershell.HERE / f"{powershell.SEAM}.psm1", copy / "module_utils/_windows")
     facts = interpret_windows(host._runner.run_own(host.machine.folder, "win_gpu_facts", {})["readings"], SHIPPED)
     environment = make_plan({"host": facts, **ONLY_TORCH})["work"]["torch"]["environment"]
     check = {"id": "nvcc", "level": "install", "commands": [[rf"{SYSTEM}\where.exe", "nvcc"]]}

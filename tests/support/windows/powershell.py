@@ -30,7 +30,7 @@ def set_up():
 
 def _utils_of(text):
     names = re.findall(r"^#AnsibleRequires -PowerShell .*\.(_\w+)$", text, re.MULTILINE)
-    found = {name: (CHECKOUT / f"plugins/module_utils/{name}.psm1").read_text() for name in names}
+    found = {name: (CHECKOUT / f"plugins/module_utils/_windows/{name}.psm1").read_text() for name in names}
     return {name: util for own in found.values() for name, util in _utils_of(own).items()} | found
 
 
