@@ -1,0 +1,240 @@
+"""Every transition of a driver change: the plan chooses each action, and the host's own code notes each phase.
+
+Only the package manager and the snapshot of the old driver are stand-ins.
+"""
+
+import contextlib
+from unittest import mock
+
+import pytest
+
+from ansible_collections.gpulab.cuda.plugins.module_utils._driver import change as on_host
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import HostError
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.state import read_state, update_state
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.driver.change import INTERRUPTED
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.driver.finding_kinds import CARD_OFF_THE_BUS
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
+from support.fake_host import DRIVER as OLD
+
+NEW = "470.256.02"
+LOADED = "/sys/module/nvidia/version"
+SNAPSHOT = {"packages": {}, "runfile": None, "added": [], "settings": {}, "holds": []}
+
+
+class PowerCut(BaseException):
+    pass
+
+
+class Rig:
+    """Takes one action at a time, as the role does. `path` has each phase that the state file has been in."""
+
+    def __init__(self, host, monkeypatch):
+        self.host, self.path, self.done, self.unloadable, self.facts = host, ["none"], [], set(), {}
+        self.wishes = {"driver": "470", "reboot": "when_needed", "roles": ["nvidia_driver"], "run": {"id": "one"}}
+        self.packages = mock.Mock(driver=NEW, undone_on_failure=contextlib.nullcontext)
+        self.packages.fetch.return_value = None, []
+        self.packages.apply.side_effect = lambda *_: self.put_on_disk(NEW)
+        self.packages.leftover_settings.return_value = set()
+        self.snapshot = mock.Mock()
+        self.snapshot.save.return_value = SNAPSHOT
+        self.snapshot.restore.side_effect = lambda *_: self.put_on_disk(OLD)
+        monkeypatch.setattr(on_host, "Transaction", lambda *_: self.packages)
+        monkeypatch.setattr(on_host, "open_manager", lambda *_: self.packages)
+        monkeypatch.setattr(on_host, "rollback", self.snapshot)
+        monkeypatch.setattr(on_host, "require_boot_space", mock.Mock())
+        monkeypatch.setattr(on_host, "update_state", self.note)
+        host.add_card("0000:01:00.0", "2204", "nvidia")
+        host.add_driver()
+        self.put_on_disk(OLD)
+        self.load()
+
+    def note(self, machine, entries):
+        update_state(machine, entries)
+        phase = read_state(machine).get("change", {}).get("phase", "none")
+        if phase != self.path[-1]:
+            self.path.append(phase)
+
+    def put_on_disk(self, version):
+        self.on_disk = version
+        for name in list(self.host.packages):
+            self.host.add_package(name, f"{version}-1", Source="nvidia-graphics-drivers", Status="hold ok installed")
+        self.host.write(f"/var/lib/dkms/nvidia-current/{version}/source")
+        self.host.answer("modinfo", f"version:        {version}\nlicense:        NVIDIA\n")
+
+    def load(self):
+        if self.on_disk not in self.unloadable:
+            self.host.write(LOADED, self.on_disk)
+
+    def plan(self):
+        facts = {**self.host.facts(), **self.facts}
+        usual = {"installable_only": True, "driver_source": "distro", "done": self.done}
+        return make_plan({"host": facts, **usual, **self.wishes})
+
+    def next_action(self):
+        return self.plan()["work"].get("nvidia_driver")
+
+    def take(self, action):
+        self.done.append(action["key"])
+        machine, name = self.host.machine, action["next"]
+        if name == "roll_back":
+            on_host.roll_back(machine, action["driver"], action["cause"])
+        elif name in ("replace", "finish"):
+            getattr(on_host, name)(machine, action["driver"])
+        elif name == "note":
+            update_state(machine, action["entries"])
+        elif name == "reload":
+            self.load()
+            update_state(machine, {"reload": {**action["driver"]["reload_note"], "trouble": None}})
+        elif name == "reboot":
+            self.load()
+            self.host.write("/proc/sys/kernel/random/boot_id", f"boot-{len(self.done)}\n")
+
+    def run(self, until=None):
+        """The names of the actions taken."""
+        taken = []
+        while (action := self.next_action()) and action["next"] != until:
+            taken.append(action["next"])
+            self.take(action)
+        return taken
+
+    def start_another_run(self):
+        self.done, self.wishes["run"] = [], {"id": "two"}
+
+
+@pytest.fixture
+def rig(host, monkeypatch):
+    return Rig(host, monkeypatch)
+
+
+def test_a_driver_that_comes_up_is_proved_before_the_old_one_is_discarded(rig):
+    assert rig.run(until="finish") == ["replace", "reload", "prove"]
+    rig.snapshot.discard.assert_not_called()
+    rig.take(rig.next_action())
+    assert rig.path == ["none", "applying", "installed", "none"]
+    assert read_state(rig.host.machine)["last_change"]["rolled_back"] is None
+    rig.snapshot.discard.assert_called_once()
+    rig.snapshot.restore.assert_not_called()
+
+
+def test_a_driver_that_cannot_be_reloaded_is_rebooted_into(rig):
+    rig.wishes["stack_options"] = {"nvidia_driver_reload": False}
+    assert rig.run(until="finish") == ["replace", "note", "reboot", "prove"]
+
+
+def test_nothing_begins_on_a_busy_host(rig):
+    rig.facts["busy"] = [{"kind": "gpu_job", "user": "student", "pid": 7, "process": "python"}]
+    assert (rig.run(), rig.path) == ([], ["none"])
+    assert "the host is busy" in rig.plan()["deferred"]
+
+
+def test_nothing_begins_if_the_old_driver_cannot_be_saved(rig):
+    rig.snapshot.save.side_effect = HostError("No source has it.")
+    with pytest.raises(HostError, match="No source has it"):
+        rig.run()
+    assert (rig.path, rig.on_disk) == (["none"], OLD)
+
+
+def test_a_failed_installation_is_rolled_back_by_the_host_itself(rig):
+    rig.packages.apply.side_effect = HostError("It did not build.")
+    assert rig.run() == ["replace", "finish"]
+    assert rig.path == ["none", "applying", "undoing", "undone", "none"]
+    assert rig.plan()["rolled_back"].startswith(
+        f"The change to driver {NEW} was undone, and {OLD} is back. It did not build."
+    )
+
+
+def test_an_installation_that_was_cut_short_is_rolled_back_by_the_next_run(rig):
+    rig.packages.apply.side_effect = PowerCut
+    with pytest.raises(PowerCut):
+        rig.run()
+    assert rig.path == ["none", "applying"]
+    rig.start_another_run()
+    assert rig.run() == ["roll_back", "finish"]
+    assert rig.path[2:] == ["undoing", "undone", "none"]
+    assert INTERRUPTED in rig.plan()["rolled_back"]
+
+
+def test_a_driver_that_does_not_come_up_gets_a_reload_and_a_reboot_and_is_rolled_back(rig):
+    rig.unloadable.add(NEW)
+    assert rig.run() == ["replace", "reload", "note", "reboot", "roll_back", "finish"]
+    assert (rig.path, rig.on_disk) == (["none", "applying", "installed", "undoing", "undone", "none"], OLD)
+    assert f"Driver {NEW} did not come up." in rig.plan()["rolled_back"]
+
+
+def test_a_driver_that_needs_a_forbidden_reboot_is_rolled_back(rig):
+    rig.unloadable.add(NEW)
+    rig.wishes["reboot"] = "never"
+    assert rig.run() == ["reload", "replace", "reload", "note", "roll_back", "finish"]
+    assert "The host could not reboot: gpu_reboot is never." in rig.plan()["rolled_back"]
+
+
+def fail_the_proof(rig):
+    """As the role's rescue does."""
+    rig.run(until="prove")
+    proof = rig.next_action()
+    assert proof["undoable"]
+    on_host.roll_back(rig.host.machine, proof["undo"], "The proof failed.")
+
+
+def test_after_a_failed_proof_the_old_driver_is_loaded_again(rig):
+    fail_the_proof(rig)
+    assert not rig.next_action()["undoable"]
+    assert rig.run() == ["reload", "finish"]
+    assert rig.path == ["none", "applying", "installed", "undoing", "undone", "none"]
+    assert rig.host.path(LOADED).read_text() == OLD
+
+
+def test_a_rollback_that_fails_is_tried_again_by_the_next_run_with_its_first_cause(rig):
+    restore, rig.snapshot.restore.side_effect = rig.snapshot.restore.side_effect, HostError("The disk is full.")
+    with pytest.raises(HostError, match="the next run tries again"):
+        fail_the_proof(rig)
+    assert rig.path[-1] == "undoing"
+    rig.snapshot.discard.assert_not_called()
+    rig.snapshot.restore.side_effect = restore
+    rig.start_another_run()
+    assert rig.run() == ["roll_back", "reload", "finish"]
+    assert rig.path[-3:] == ["undoing", "undone", "none"]
+    assert "The proof failed." in rig.plan()["rolled_back"]
+
+
+def test_an_undone_change_is_not_finished_while_the_old_driver_waits_for_a_reboot(rig):
+    fail_the_proof(rig)
+    rig.wishes |= {"reboot": "never", "stack_options": {"nvidia_driver_reload": False}}
+    assert (rig.run(), rig.path[-1]) == (["note"], "undone")
+    assert [(step["action"], step["waits_for"]) for step in rig.plan()["steps"]] == [("reboot", "gpu_reboot is never")]
+
+
+def test_an_old_driver_that_did_not_work_is_put_back_and_not_loaded(rig):
+    rig.host.path(LOADED).unlink()
+    rig.packages.apply.side_effect = HostError("It did not build.")
+    assert rig.run() == ["replace", "finish"]
+    assert not rig.plan()["driver_works"]
+
+
+def test_where_no_driver_was_loaded_a_change_ends_without_waiting_for_its_reboot(rig):
+    rig.host.path(LOADED).unlink()
+    rig.wishes["stack_options"] = {"nvidia_driver_reload": False}
+    rig.run(until="note")
+    rig.wishes["reboot"] = "never"
+    assert rig.run(until="finish") == ["note"]
+    assert rig.next_action()["next"] == "finish"
+
+
+def test_a_card_off_the_bus_neither_finishes_a_change_nor_rolls_it_back(rig):
+    rig.run(until="prove")
+    rig.facts["findings"] = [CARD_OFF_THE_BUS.found("A card is gone.", "Reseat it.")]
+    assert (rig.run(), rig.path[-1]) == ([], "installed")
+
+
+def test_a_new_driver_that_has_vanished_is_rolled_back(rig):
+    rig.run(until="reload")
+    rig.facts["driver"] = None
+    action = rig.next_action()
+    assert (action["next"], action["undoable"]) == ("roll_back", False)
+
+
+def test_a_run_without_the_drivers_role_leaves_a_change_as_it_is(rig):
+    rig.run(until="reload")
+    rig.wishes["roles"] = ["torch"]
+    assert (rig.plan()["work"], rig.plan()["unfinished"]) == ({}, True)
+    assert "with the tag nvidia_driver" in rig.plan()["deferred"]
