@@ -4,6 +4,15 @@ from pathlib import Path
 import pytest
 
 from lab.driving import Lab
+from lab.molecule_hosts import REAL, role_hosts
+
+CONVERGING, FRESH = role_hosts()
+
+
+def pytest_collection_modifyitems(items):
+    """A role's scenario has tests for stand-ins, and in test_real_*.py those for real packages."""
+    if os.environ.get("MOLECULE_SCENARIO_NAME") != "default":
+        items[:] = [item for item in items if item.path.name.startswith("test_real_") == bool(os.environ.get(REAL))]
 
 
 @pytest.fixture(scope="session")
@@ -14,14 +23,14 @@ def lab(tmp_path_factory):
 
 @pytest.fixture
 def root(lab):
-    return lab.host("rtx3090")
+    return lab.host(CONVERGING)
 
 
 @pytest.fixture
 def student(lab):
-    return lab.host("rtx3090", "student")
+    return lab.host(CONVERGING, "student")
 
 
 @pytest.fixture
 def fresh(lab):
-    return lab.host("rtx3090-fresh")
+    return lab.host(FRESH)

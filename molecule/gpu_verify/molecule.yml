@@ -1,6 +1,6 @@
 ---
 ansible:
   env:
-    GPULAB_NEEDS: "nvidia_driver cuda_toolkit cudnn cuda_env torch"
+    GPULAB_NEEDS: "nvidia_driver cuda_toolkit cudnn cuda_env torch container_toolkit"
   playbooks:
     converge: converge.yml

@@ -15,4 +15,5 @@
       loop: "{{ lookup('env', 'GPULAB_NEEDS').split() }}"
       loop_control:
         loop_var: __needed
-      when: "'untouched' not in group_names"
+      # In a lane, the scenarios before this one have done that.
+      when: "'untouched' not in group_names and __needed not in lookup('env', 'GPULAB_DONE').split()"

@@ -8,11 +8,20 @@ from pathlib import Path
 
 import yaml
 
+from support.role_wishes import stand_in_wishes
+
 from . import hosts
 
-# A driver takes five minutes to build, so the role scenarios of one `make test` pass one host along.
+# The role scenarios of one run pass their two hosts along, each building on the one before.
 SHARED_LAB = "GPULAB_SHARED_LAB"
-ROLE_HOST = "rtx3090"
+# With this set they take Debian's real packages, which need a quarter of an hour.
+REAL = "GPULAB_REAL_PACKAGES"
+
+
+def role_hosts():
+    """The one that converges, and one that only check mode visits."""
+    name = "rtx3090" if os.environ.get(REAL) else "rtx3090-ubuntu2404"
+    return [name, f"{name}-fresh"]
 
 
 def nearest_ancestor(program):
@@ -41,17 +50,17 @@ def create_own(scenario, folder):
 
 
 def create(scenario, folder):
+    converging, *untouched = ["k80", "nocard", "rtx5090"] if scenario == "default" else role_hosts()
     shared = os.environ.get(SHARED_LAB) if scenario != "default" else None
-    untouched = ["nocard", "rtx5090"] if scenario == "default" else [f"{ROLE_HOST}-fresh"]
-    converging = ["k80"] if scenario == "default" else [] if shared else [ROLE_HOST]
-    created = hosts.up(lab_name(scenario), converging + untouched, nearest_ancestor("molecule"))
+    created = Path(shared or hosts.up(lab_name(scenario), [converging, *untouched], nearest_ancestor("molecule")))
     inventory = json.loads(created.read_text())
-    if shared:
-        inventory["all"]["hosts"] |= json.loads(Path(shared).read_text())["all"]["hosts"]
     inventory["all"]["children"] = {"untouched": {"hosts": dict.fromkeys(untouched)}}
     inventory["all"]["vars"] = {"gpu_report_dir": str(created.parent / "report")}
     (folder / "lab.json").write_text(json.dumps(inventory))
-    shutil.copy(hosts.WISHES, folder)
+    if scenario == "default" or os.environ.get(REAL):
+        shutil.copy(hosts.WISHES, folder)
+    else:
+        (folder / "wishes.yml").write_text(json.dumps({"all": {"vars": stand_in_wishes(created.parent / "files")}}))
 
 
 def lab_name(scenario):

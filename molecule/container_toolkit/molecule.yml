@@ -1,0 +1,4 @@
+---
+ansible:
+  env:
+    GPULAB_NEEDS: "nvidia_driver"
