@@ -14,7 +14,8 @@ PAUSE = (
 
 def wait_for(host, command, playbook=None):
     deadline = time.monotonic() + 300
-    while host.backend.run(command).rc:
+    # The host does the polling, since each login costs more than the look itself.
+    while host.backend.run("timeout 10 sh -c %s", f"until {{ {command}; }} >/dev/null; do sleep 0.3; done").rc:
         assert time.monotonic() < deadline, f"never came true: {command}"
         assert playbook is None or playbook.poll() is None, f"the run ended before: {command}"
         time.sleep(0.5)
