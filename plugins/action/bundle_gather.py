@@ -21,12 +21,12 @@ from ..plugin_utils._ansible.action import Arguments, Result, Variables, control
 from ..plugin_utils._ansible.request import complete, request_of, uniform_of
 from ..plugin_utils._ansible.route import RouteAction
 from ..plugin_utils._model.errors import InputError
+from ..plugin_utils._model.spelling import text_of
 from ..plugin_utils._planner import bundle
 from ..plugin_utils._planner.downloads import needs_of
-from ..plugin_utils._planner.fresh_host import bare_plan
+from ..plugin_utils._planner.fresh_host import fresh_host_plan
 from ..plugin_utils._planner.lock import lock_entry
 from ..plugin_utils._report.text import printable
-from ..plugin_utils._solver.library_options import text_of
 
 
 @contextlib.contextmanager
@@ -52,7 +52,7 @@ class ActionModule(RouteAction):
         if variables["__gpu_observed"]["windows"] or "managed" not in facts:
             Display().warning(printable(f"{name} is left out of the bundle: it is only described, or runs Windows."))
             return {}
-        bare = bare_plan(request, plan)
+        bare = fresh_host_plan(request, plan)
         needs, system = needs_of(bare["work"]), bundle.system_of(facts)
         folder = controller_path(text_of(self.reader(variables)("gpu_bundle"), "gpu_bundle") or bundle.DEFAULT_FOLDER)
         path = folder / f"{bundle.name_of(system)}-{short_key(needs)}.json"

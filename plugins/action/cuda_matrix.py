@@ -9,12 +9,12 @@ from ..plugin_utils._ansible.request import complete
 from ..plugin_utils._ansible.run import PATIENCE_SECONDS, has_unfinished_change, is_seen_running, rival, this_run
 from ..plugin_utils._ansible.url_logins import public
 from ..plugin_utils._model.spelling import read_choice
-from ..plugin_utils._parts.common.settings import read_settings
+from ..plugin_utils._parts.common.stack_options import read_stack_options
+from ..plugin_utils._parts.common.wishes import VARIABLES
 from ..plugin_utils._planner.downloads import with_prefetch
 from ..plugin_utils._planner.logins import with_logins_hidden
 from ..plugin_utils._planner.plan import make_plan
 from ..plugin_utils._report.terminal import tell_plan
-from ..plugin_utils._solver.wishes import VARIABLES
 
 HOST = ("host", "cards", "os", "assume_cards", "catalog")
 INSTALLING = (
@@ -56,7 +56,7 @@ class ActionModule(Action):
         if plan["work"] and facts.get("package_manager"):
             plan["work"] = with_prefetch(plan["work"])
         if plan["work"] and claim:
-            patience = PATIENCE_SECONDS + 2 * read_settings(arguments).stack.busy_wait
+            patience = PATIENCE_SECONDS + 2 * read_stack_options(arguments.get("stack_options") or {}).busy_wait
             plan["claim"] = {"run": {**run, "patience": patience}, "seen": (claim.get("run") or {}).get("id")}
         if not plan["feasible"]:
             return {

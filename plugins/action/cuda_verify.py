@@ -8,9 +8,9 @@ from ..plugin_utils._ansible.observe import observe
 from ..plugin_utils._ansible.request import facts_of
 from ..plugin_utils._catalog.tables import load_catalog
 from ..plugin_utils._model.spelling import read_choice, read_flag, read_list
+from ..plugin_utils._parts.common.host import read_host
 from ..plugin_utils._planner import checks, windows_checks
 from ..plugin_utils._report.record import tell_checks
-from ..plugin_utils._solver.host import read_host
 
 
 def _not_run(reason: str) -> list[dict[str, Any]]:

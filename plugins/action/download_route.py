@@ -10,11 +10,11 @@ from ..plugin_utils._ansible.action import Arguments, Result, Variables, control
 from ..plugin_utils._ansible.request import facts_of
 from ..plugin_utils._ansible.route import RouteAction
 from ..plugin_utils._ansible.windows import is_windows
+from ..plugin_utils._model.spelling import text_of
 from ..plugin_utils._parts.common.exposures import trusted_search_path
 from ..plugin_utils._planner.bundle import choose_manifest, require_whole, stored_path
 from ..plugin_utils._planner.downloads import needs_of
 from ..plugin_utils._planner.fresh_host import new_parts, refuse_what_no_bundle_holds
-from ..plugin_utils._solver.library_options import text_of
 
 
 def _downloads_anything(plan: Result) -> bool:

@@ -15,11 +15,11 @@ from ..plugin_utils._ansible.windows import is_windows
 from ..plugin_utils._catalog.cards import card_names
 from ..plugin_utils._catalog.tables import SHIPPED
 from ..plugin_utils._model.errors import InputError
+from ..plugin_utils._model.spelling import structured
 from ..plugin_utils._parts.common.stack_options import read_seconds
 from ..plugin_utils._parts.driver.missing_cards import KnownCards, read_removed_cards
 from ..plugin_utils._parts.table import ROLES
 from ..plugin_utils._report.files import DEFAULT_FOLDER
-from ..plugin_utils._solver.library_options import structured
 
 POLL_SECONDS = 5
 

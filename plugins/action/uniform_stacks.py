@@ -8,13 +8,13 @@ from ansible.utils.display import Display
 from ..plugin_utils._ansible.action import Action, Arguments, Result, Variables, plain_data
 from ..plugin_utils._ansible.misspelt import misspelt_variables
 from ..plugin_utils._ansible.request import followed_lock, lock_entries, request_of, with_facts, with_lock
+from ..plugin_utils._model.arguments import LockEntry
 from ..plugin_utils._model.errors import InputError, did_you_mean, listing
-from ..plugin_utils._planner.lock import Entry
 from ..plugin_utils._planner.newcomers import borrowed_entry, fits
 from ..plugin_utils._planner.uniform import share_stack
 
 
-def _borrowed(name: str, request: Arguments, lock_names: list[str]) -> Entry | None:
+def _borrowed(name: str, request: Arguments, lock_names: list[str]) -> LockEntry | None:
     """From the file and not from the other hosts' plans, since a new node is often set up with --limit."""
     path = followed_lock(request)
     if not path or request.get("lock_host") or name in lock_entries(path):

@@ -8,10 +8,10 @@ import subprocess
 import pytest
 
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.common.host import read_host
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner import windows_checks as checks
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.windows_facts import interpret_windows
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.host import read_host
 from lab.driving import CHECKOUT
 from support.archives import write_zip
 from support.windows import powershell, vendors

@@ -12,7 +12,7 @@ from ansible_collections.gpulab.cuda.plugins.module_utils._packages.apt_stores i
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner import bundle
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.downloads import needs_of, with_prefetch
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.fresh_host import bare_plan
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.fresh_host import fresh_host_plan
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.lock import lock_entry
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
 from support.mirror import serving
@@ -30,7 +30,7 @@ def card(host):
 
 def bare(host, **wishes):
     arguments = {"host": host.facts(), "installable_only": True, "stack_options": {}, **DEBIAN_SOURCES, **wishes}
-    return bare_plan(arguments, make_plan(arguments))
+    return fresh_host_plan(arguments, make_plan(arguments))
 
 
 @pytest.fixture

@@ -9,10 +9,10 @@ from ansible_collections.gpulab.cuda.plugins.module_utils._containers.engines im
 from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import HostError
 from ansible_collections.gpulab.cuda.plugins.module_utils._host.paths import DOCKER_SETTINGS
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.common.host import read_host
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.containers.steps import PACKAGES
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.checks import draw_up
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._report.record import Run, judge
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.host import read_host
 from support.fake_host import DRIVER
 
 OWN = {"data-root": "/srv/docker", "runtimes": {"kata": {"path": "kata"}}}

@@ -11,8 +11,8 @@ import pytest
 
 from ansible_collections.gpulab.cuda.plugins.module_utils._tasks.prove import HOST_PYTHON, run_checks
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.common.host import read_host
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner import checks
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.host import read_host
 
 A, B = "0000:01:00.0", "0000:02:00.0"
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can take another user's place")

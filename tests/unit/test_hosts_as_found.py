@@ -4,10 +4,10 @@ import pytest
 
 from ansible_collections.gpulab.cuda.plugins.module_utils._host.paths import UNFINISHED
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.common.host import read_host
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner import checks
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.as_found import as_found
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.host import read_host
 from support.fake_host import DRIVER, KERNEL
 
 OF_THE_DRIVER = {"kernel_module": "runs", "driver_libraries": "runs"}

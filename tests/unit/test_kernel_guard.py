@@ -6,7 +6,7 @@ from ansible_collections.gpulab.cuda.plugins.module_utils._packages.dnf import D
 from ansible_collections.gpulab.cuda.plugins.module_utils._packages.guard import unplanned_kernels
 from ansible_collections.gpulab.cuda.plugins.module_utils._packages.manager import Change
 from ansible_collections.gpulab.cuda.plugins.module_utils._tasks.transaction import apply_transaction
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.fresh_host import bare_plan
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.fresh_host import fresh_host_plan
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._report.record import Run, host_record
 from support.fake_host import DRIVER
@@ -112,7 +112,7 @@ def test_dkms_gets_the_headers_that_match_each_installed_core_also_from_a_bundle
     arguments = rpm_arguments(host, "ID=rocky\nID_LIKE=rhel\nVERSION_ID=9.5\n", f"{new}.x86_64", *packages)
     plan = make_plan(arguments)
     assert sorted(optional(plan)) == [f"kernel-debug-devel-matched={old}", f"kernel-devel-matched={new}"]
-    assert optional(bare_plan(arguments, plan)) == optional(plan)
+    assert optional(fresh_host_plan(arguments, plan)) == optional(plan)
 
 
 @pytest.mark.parametrize(("name", "version"), [("kernel", "6.1.150-1.amzn2023"), ("kernel6.12", "6.12.40-6.amzn2023")])

@@ -12,9 +12,9 @@ from ansible_collections.gpulab.cuda.plugins.module_utils._tasks.prove import ru
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.cards import identify
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.version import version
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.common.host import read_host
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.common.library_checks import usable_flags
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner import checks
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.host import read_host
 
 
 def run(*commands, **more):

@@ -2,7 +2,8 @@ import itertools
 
 from hypothesis import given, settings, strategies
 
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan, read_problem
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.request import read_problem
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._solver.choose import Chooser
 from support.planning import host_after
 from support.random_hosts import random_arguments

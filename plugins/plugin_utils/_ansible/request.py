@@ -12,9 +12,10 @@ from typing import Any
 import yaml
 from ansible.utils.display import Display
 
+from .._model.arguments import LockEntry
 from .._model.errors import InputError
 from .._model.spelling import read_flag
-from .._planner.lock import Entry, locked, read_lock, tell_gaps
+from .._planner.lock import locked, read_lock, tell_gaps
 from .._report.text import printable
 from .action import Arguments, Variables, controller_path, plain_data
 from .misspelt import misspelt_variables
@@ -25,7 +26,7 @@ PACKED = "json:"
 
 
 @functools.cache
-def lock_entries(path: Path) -> dict[str, Entry]:
+def lock_entries(path: Path) -> dict[str, LockEntry]:
     hosts = read_lock(path)
     if gaps := tell_gaps(hosts, path):
         Display().warning(printable(gaps))

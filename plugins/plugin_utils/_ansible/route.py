@@ -14,9 +14,8 @@ from ...module_utils._host import paths as _paths
 from ...module_utils._host.shape import Misshapen, parse_json
 from ...module_utils._tasks.cache_server import CLIENT
 from .._model.errors import InputError
-from .._model.spelling import read_list
+from .._model.spelling import read_list, text_of
 from .._report.text import printable
-from .._solver.library_options import text_of
 from .action import Action, Result, Variables, plain_data
 from .url_logins import read_logins, read_proxy
 

@@ -8,7 +8,7 @@ from typing import TypedDict, TypeVar, cast
 
 from ...module_utils._download.logins import Login, logins_in, origin, without_logins
 from .._model.errors import InputError
-from .._solver.library_options import structured
+from .._model.spelling import structured
 
 Value = TypeVar("Value")
 Reader = Callable[[str], object]

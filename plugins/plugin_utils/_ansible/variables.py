@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from .._parts.common.settings import ROLES
-from .._solver.wishes import VARIABLES
+from .._parts.common.wishes import VARIABLES
+from .._parts.table import ROLES
 from .action import Arguments
 
 # Gives a variable's value, with its templates filled in, or None.

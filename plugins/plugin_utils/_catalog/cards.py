@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .._model.errors import InputError, closest, listing
 from .._model.version import Version, leading_version, version
@@ -116,7 +116,7 @@ def _by_neighbour(pci_id: str, name: str, catalog: Catalog) -> Card:
     return Card(name, chip, pci_id, assumption)
 
 
-def read_pci_id(value: Any) -> str:
+def read_pci_id(value: object) -> str:
     text = re.sub(r"0x|[\[\]\s]", "", str(value).lower())
     found = re.fullmatch(r"(?:10de:?)?([0-9a-f]{4})|([0-9a-f]{4})10de", text)
     if not found:
@@ -124,7 +124,7 @@ def read_pci_id(value: Any) -> str:
     return f"10de:{found.group(1) or found.group(2)}"
 
 
-def _read_capability(value: Any) -> Version:
+def _read_capability(value: object) -> Version:
     text = re.sub(r"^(sm|compute)_?", "", str(value).strip().lower())
     capability = leading_version(f"{text[:-1]}.{text[-1]}" if text.isdigit() and int(text) >= 20 else text)
     if capability is None:
@@ -132,7 +132,7 @@ def _read_capability(value: Any) -> Version:
     return capability.series if len(capability) > 1 else version(f"{capability}.0")
 
 
-def _description(card: Any) -> Mapping[str, Any]:
+def _description(card: object) -> Mapping[str, object]:
     if isinstance(card, Mapping):
         return card
     text = str(card).strip()
@@ -141,7 +141,7 @@ def _description(card: Any) -> Mapping[str, Any]:
     return {"compute_capability": text} if re.fullmatch(r"[0-9]+\.[0-9]|sm_?[0-9]+", text) else {"name": text}
 
 
-def identify(described: Any, catalog: Catalog) -> Card:
+def identify(described: object, catalog: Catalog) -> Card:
     """`described` is an entry of the facts' `gpus`, or just a name, an id or a capability."""
     description = _description(described)
     card = _by_any_clue(description, catalog)
@@ -149,7 +149,7 @@ def identify(described: Any, catalog: Catalog) -> Card:
     return card._replace(virtualization=mode)
 
 
-def _by_any_clue(card: Mapping[str, Any], catalog: Catalog) -> Card:
+def _by_any_clue(card: Mapping[str, object], catalog: Catalog) -> Card:
     name = str(card.get("name") or "").strip()
     pci_id = read_pci_id(card["pci_id"]) if card.get("pci_id") else None
     if pci_id in catalog.cards:

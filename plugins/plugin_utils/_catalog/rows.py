@@ -4,7 +4,7 @@ import functools
 import re
 import typing
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, NamedTuple, TypeVar
 
 from .._model.errors import InputError, did_you_mean
 from .._model.version import Version, version
@@ -12,22 +12,22 @@ from .._model.version import Version, version
 Row = TypeVar("Row")
 
 
-def _words(value: Any) -> list[str]:
+def _words(value: object) -> list[str]:
     return [_text(item) for item in value] if isinstance(value, list | tuple) else _text(value).split()
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     if isinstance(value, float):
         raise ValueError(f"the unquoted number {value} may have lost a trailing zero: quote it")
     return str(value).strip()
 
 
-def _flag(value: Any) -> bool:
+def _flag(value: object) -> bool:
     return _one_of("yes", "no", "true", "false")(value) in ("yes", "true")
 
 
-def _one_of(*choices: str) -> Callable[[Any], str]:
-    def read(value: Any) -> str:
+def _one_of(*choices: str) -> Callable[[object], str]:
+    def read(value: object) -> str:
         word = _text(value).lower()
         if word not in choices:
             raise ValueError(f"{value!r} is none of {', '.join(choices)}")
@@ -36,13 +36,13 @@ def _one_of(*choices: str) -> Callable[[Any], str]:
     return read
 
 
-def _some_of(*choices: str) -> Callable[[Any], tuple[str, ...]]:
+def _some_of(*choices: str) -> Callable[[object], tuple[str, ...]]:
     read = _one_of(*choices)
     return lambda value: tuple(map(read, _words(value)))
 
 
-def _matching(pattern: str) -> Callable[[Any], str]:
-    def read(value: Any) -> str:
+def _matching(pattern: str) -> Callable[[object], str]:
+    def read(value: object) -> str:
         word = _text(value).lower()
         if not re.fullmatch(pattern, word):
             raise ValueError(f"{value!r} does not match {pattern}")
@@ -51,7 +51,7 @@ def _matching(pattern: str) -> Callable[[Any], str]:
     return read
 
 
-def _version(value: Any) -> Version:
+def _version(value: object) -> Version:
     return version(_text(value))
 
 
@@ -189,11 +189,11 @@ class System(NamedTuple):
 
 
 @functools.cache
-def _readers(shape: type) -> dict[str, Callable[[Any], Any]]:
+def _readers(shape: type) -> dict[str, Callable[[object], object]]:
     return {name: hint.__metadata__[0] for name, hint in typing.get_type_hints(shape, include_extras=True).items()}
 
 
-def read_row(shape: type[Row], cells: Mapping[str, Any], where: str) -> Row:
+def read_row(shape: type[Row], cells: Mapping[str, object], where: str) -> Row:
     readers = _readers(typing.cast(type, shape))
     values = {}
     for column, cell in cells.items():

@@ -15,6 +15,7 @@ from .._model.version import Version, version
 from .rows import Branch, CardRow, Chip, CudnnRow, Installer, Msvc, System, ToolkitRow, TorchRow, VgpuRow, read_row
 
 DATA = Path(__file__).parent / "data"
+NVIDIA = "https://developer.download.nvidia.com"
 SYSTEM_NICKNAMES = {
     "mint": "linuxmint",
     "linux mint": "linuxmint",
@@ -56,7 +57,7 @@ def shipped_rows(name: str) -> list[Any]:
     return [read_row(table.shape, cells, f"{table.file}, row {number}") for number, cells in enumerate(records, 1)]
 
 
-def _site_rows(site: Any) -> dict[str, list[Any]]:
+def _site_rows(site: object) -> dict[str, list[Any]]:
     if not isinstance(site, Mapping):
         raise InputError(f"gpu_catalog is {site!r}, but must map table names ({', '.join(TABLES)}) to lists of rows.")
     tables: dict[str, list[Any]] = {}
@@ -190,5 +191,5 @@ class Catalog:
 SHIPPED = Catalog()
 
 
-def load_catalog(site: Any = None) -> Catalog:
+def load_catalog(site: object = None) -> Catalog:
     return Catalog(_site_rows(site)) if site else SHIPPED

@@ -3,10 +3,10 @@
 import csv
 import functools
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .._model.version import Version
-from .rows import Limit, Number, Release, Text, read_row
+from .rows import Limit, Number, Release, Row, Text, read_row
 
 DATA = Path(__file__).parent / "data"
 
@@ -32,7 +32,7 @@ class Python(NamedTuple):
 
 
 @functools.cache
-def _rows(file: str, shape: type) -> list[Any]:
+def _rows(file: str, shape: type[Row]) -> list[Row]:
     with open(DATA / file, encoding="utf-8", newline="") as text:
         return [read_row(shape, cells, f"{file}, row {number}") for number, cells in enumerate(csv.DictReader(text), 1)]
 

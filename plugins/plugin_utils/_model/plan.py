@@ -48,14 +48,14 @@ class ToolkitEntry(_ToolkitEntry, total=False):
     checksum: str | None
 
 
-class _LibraryEntry(TypedDict):
-    version: str
-    source: str | None
-
-
-class LibraryEntry(_LibraryEntry, total=False):
+class WishedSource(TypedDict, total=False):
     # An installed library stays whatever its source, and a lock file must not contradict the inventory over that.
     wished_source: str
+
+
+class LibraryEntry(WishedSource):
+    version: str
+    source: str | None
 
 
 class CudnnEntry(LibraryEntry, total=False):

@@ -1,10 +1,14 @@
-"""Private: reads one wish as people type it, and says what is wrong with one that cannot be read."""
+"""Private: reads one value as people type it, and says what is wrong with one that cannot be read."""
 
 from __future__ import annotations
 
+import posixpath
 import re
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
+
+import yaml
 
 from .errors import InputError, did_you_mean, listing
 from .packaging import InvalidSpecifier, SpecifierSet
@@ -16,6 +20,8 @@ PREFIX = re.compile(
     r"((nvidia|cuda|cudnn|toolkit|driver|(py)?torch|python|py|gcc|msvc|vs|version)[\s_-]*)*(v|r|==?)?\s*"
 )
 MAX_LENGTH = 200
+URL_SCHEMES = ("https://", "http://", "file://")
+QUOTES = "\"'\u201c\u201d\u2018\u2019"
 
 
 class Wish(NamedTuple):
@@ -47,16 +53,16 @@ class Wish(NamedTuple):
 AUTO = Wish()
 
 
-def plain(value: Any, variable: str) -> str:
+def plain(value: object, variable: str) -> str:
     if isinstance(value, dict | list | tuple):
         raise InputError(f"{variable} is {value!r}, but takes one value.")
-    text = "" if value is None else str(value).strip().strip("\"'\u201c\u201d\u2018\u2019").strip().lower()
+    text = "" if value is None else str(value).strip().strip(QUOTES).strip().lower()
     if len(text) > MAX_LENGTH:
         raise InputError(f"{variable} is {len(text)} characters long, and the limit is {MAX_LENGTH}.")
     return text
 
 
-def read_choice(value: Any, variable: str, choices: Sequence[str]) -> str:
+def read_choice(value: object, variable: str, choices: Sequence[str]) -> str:
     """The first choice is the default."""
     word = re.sub(r"[\s-]+", "_", plain(value, variable))
     if word in ("", "null"):
@@ -68,7 +74,7 @@ def read_choice(value: Any, variable: str, choices: Sequence[str]) -> str:
     return word
 
 
-def read_flag(value: Any, variable: str) -> bool:
+def read_flag(value: object, variable: str) -> bool:
     return read_choice(value, variable, ("false", "true", "no", "yes", "off", "on", "0", "1")) in (
         "true",
         "yes",
@@ -77,12 +83,44 @@ def read_flag(value: Any, variable: str) -> bool:
     )
 
 
-def read_list(value: Any, separator: str = r"[,;]") -> list[Any]:
+def read_list(value: object, separator: str = r"[,;]") -> list[object]:
     if isinstance(value, list | tuple):
         return [item for item in value if item not in (None, "")]
     if isinstance(value, str):
         return [item.strip() for item in re.split(separator, value) if item.strip()]
     return [] if value is None else [value]
+
+
+def text_of(value: object, variable: str) -> str:
+    if isinstance(value, Mapping | list | tuple):
+        raise InputError(f"{variable} is {value!r}, but takes one value.")
+    text = "" if value in (None, False) else str(value).strip().strip(QUOTES).strip()
+    return "" if text.lower() in ("none", "null", "false") else text
+
+
+def structured(value: object, variable: str) -> object:
+    """A survey, an INI inventory and -e give lists and mappings as text. Numbers in it stay text."""
+    try:
+        return yaml.load(value, yaml.BaseLoader) if isinstance(value, str) else value
+    except yaml.YAMLError as error:
+        raise InputError(f"{variable} is {value!r}, which is neither JSON nor YAML.") from error
+
+
+def mapping_of(value: object, variable: str, keys: Sequence[str]) -> dict[str, object]:
+    entry = structured(value, variable) or {}
+    if not isinstance(entry, Mapping):
+        raise InputError(f"{variable} has {value!r}, but needs a mapping of {listing(keys, 'or')}.")
+    for key in sorted(map(str, entry.keys() - set(keys))):
+        raise InputError(f"{variable} has the key {key!r}, but knows only {listing(keys)}.{did_you_mean(key, keys)}")
+    return dict(entry)
+
+
+def is_url(location: str) -> bool:
+    return location.lower().startswith(URL_SCHEMES)
+
+
+def file_name(location: str) -> str:
+    return posixpath.basename(unquote(urlsplit(location).path) if is_url(location) else location)
 
 
 def _float_reading(value: float, variable: str, known: Iterable[Version]) -> str:
@@ -100,9 +138,9 @@ def _float_reading(value: float, variable: str, known: Iterable[Version]) -> str
 
 
 def _number(text: str) -> Version | None:
-    bare = re.sub(r"(?<=[0-9])[-_](?=[0-9])", ".", PREFIX.sub("", text, count=1))
-    bare = re.sub(r"(\.[x*]+)+$", "", bare)
-    return version(bare) if DOTTED.fullmatch(bare) else None
+    digits = re.sub(r"(?<=[0-9])[-_](?=[0-9])", ".", PREFIX.sub("", text, count=1))
+    digits = re.sub(r"(\.[x*]+)+$", "", digits)
+    return version(digits) if DOTTED.fullmatch(digits) else None
 
 
 def _torch_wish(text: str) -> Wish | None:
@@ -120,7 +158,7 @@ def _torch_wish(text: str) -> Wish | None:
         return None
 
 
-def read_wish(value: Any, variable: str, known: Callable[[], Sequence[Version]]) -> Wish:
+def read_wish(value: object, variable: str, known: Callable[[], Sequence[Version]]) -> Wish:
     text = _float_reading(value, variable, known()) if isinstance(value, float) else plain(value, variable)
     text = SYNONYMS.get(text, text)
     if text in WORDS:

@@ -58,6 +58,10 @@ def leading_version(value: object) -> Version | None:
     return version(found.group()) if found else None
 
 
+def spelled(number: Version | None) -> str | None:
+    return None if number is None else number.text
+
+
 def cuda_of_variant(variant: str) -> Version | None:
     """cu126 is CUDA 12.6, cu92 is 9.2."""
     found = re.fullmatch(r"cu([0-9]{1,2})([0-9])", variant)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
-from .._solver.host import Host
+from .common.choosing import Choosing
 from .common.column import Column
+from .common.host import Host
 from .common.lifecycle import Lifecycle
 
 
@@ -15,6 +17,8 @@ class Part:
 
     name: str
     role: str
+    # None for a part whose release the solver does not choose. Each takes only its own kind of candidate.
+    choosing: Choosing[Any] | None = None
     lifecycle: Lifecycle
     windows_lifecycle: Lifecycle
     column: Column | None = None

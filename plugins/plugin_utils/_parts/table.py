@@ -1,5 +1,7 @@
 """Private: the parts of the stack, in the order in which their roles run."""
 
+from collections.abc import Iterable
+
 from .containers.row import CONTAINERS
 from .cudnn.row import CUDNN
 from .driver.row import DRIVER
@@ -8,3 +10,21 @@ from .toolkit.row import SHELL, TOOLKIT
 
 PARTS = (DRIVER, TOOLKIT, CUDNN, SHELL, TORCH, CONTAINERS)
 ROLES = {part.role: part.name for part in PARTS}
+CHOSEN = {part.name: part.choosing for part in PARTS if part.choosing}
+# What a conflict can be about.
+SUBJECTS = ("gpu", "os", "kernel", *(subject for part in CHOSEN.values() for subject in part.subjects), "source")
+
+
+def _first(names: str, among: Iterable[str]) -> tuple[str, ...]:
+    """A new part comes last, unless it is given a place."""
+    return tuple(dict.fromkeys([*names.split(), *among]))
+
+
+# Which part may keep what is installed, or have its latest release, before the others.
+SLOT_ORDER = _first("driver torch toolkit", CHOSEN)
+# Which part gets its best fit before the others.
+PRECEDENCE = _first("torch toolkit driver", CHOSEN)
+# These narrow the others most, so the search tries them first.
+HUBS = ("driver", "toolkit")
+# Circumstances are dropped first, so that a clash of card and version is told without them.
+DROP_ORDER = _first("source os kernel python compiler cudnn kernel_module driver toolkit torch gpu", SUBJECTS)

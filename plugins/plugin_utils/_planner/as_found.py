@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from .._model.facts import Facts
+from .._parts.common.host import Host
 from .._parts.common.library_checks import cudnn_for
 from .._parts.common.windows_options import without_windows_path
-from .._solver.host import Host
-from .._solver.wishes import Wishes
-from .further_libraries import read_by_toolkit
-from .plan import read_problem
+from .._parts.common.wishes import Wishes
+from .._parts.cudnn.by_toolkit import read_by_toolkit
+from .request import read_problem
 
 
 def _toolkits(plan: Facts, host: Host, wishes: Wishes) -> list[Facts]:

@@ -12,7 +12,8 @@ from ...module_utils._host.machine import file_digest
 from ...module_utils._host.shape import INSIDE, SHA256, LaterFormat, Misshapen, parse_json
 from ...module_utils._packages.guard import is_of
 from .._model.errors import InputError, listing
-from .fresh_host import PINS, new_parts
+from .._parts.table import CHOSEN
+from .fresh_host import new_parts
 from .lock import lock_entry
 
 DEFAULT_FOLDER = "gpu-bundle"
@@ -87,7 +88,7 @@ def _has(stack: Data, wanted: Data, part: str) -> bool:
 
 
 def _tell(entry: Data) -> str:
-    return ", ".join(f"{part} {' and '.join(_versions(entry, part))}" for part in PINS)
+    return ", ".join(f"{part} {' and '.join(_versions(entry, part))}" for part in CHOSEN)
 
 
 def choose_manifest(folder: Path, facts: Data, plan: Data) -> dict[str, Any]:
@@ -102,7 +103,7 @@ def choose_manifest(folder: Path, facts: Data, plan: Data) -> dict[str, Any]:
             f"The bundle {folder} has nothing for {system}{f', only for {listing(others)}' if others else ''}. "
             "Run bundle.yml for this host, or for one like it."
         )
-    parts = new_parts(plan) & PINS.keys()
+    parts = new_parts(plan) & CHOSEN.keys()
     fitting = [one for one in manifests if all(_has(one["stack"], wanted, part) for part in parts)]
     if not fitting:
         raise InputError(

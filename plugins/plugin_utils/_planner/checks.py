@@ -18,10 +18,10 @@ from .._model.facts import Facts
 from .._model.version import version
 from .._parts.common.busy import tell_busy
 from .._parts.common.devices import is_partitioned, on_each_device, usable_cards
+from .._parts.common.host import Host
 from .._parts.common.library_checks import cudnn_check, more_library_checks, torch_checks
+from .._parts.common.rules import target_for
 from .._parts.containers.checks import container_checks
-from .._solver.host import Host
-from .._solver.rules import target_for
 from .file_checks import driver_library_checks, file_checks, unread_toolkit_checks
 
 LEVELS = ("device", "install", "none")

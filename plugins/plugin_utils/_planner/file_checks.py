@@ -8,8 +8,8 @@ from ...module_utils._host.binaries import is_binary
 from ...module_utils._tasks.prove import HOST_PYTHON
 from .._model.check import Check, failed_check, new_check
 from .._model.facts import Facts
+from .._parts.common.host import Host
 from .._parts.common.package_findings import corrupt_files
-from .._solver.host import Host
 
 
 def driver_library_checks(host: Host) -> Iterator[Check]:

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 from ...module_utils._host.machine import write_atomically
 from ...module_utils._host.shape import FORMAT, LaterFormat, Misshapen, require_shape
+from .._model.arguments import LockEntry, Pins
 from .._model.errors import InputError, did_you_mean, listing
-from .._solver.wishes import VARIABLES
+from .._model.plan import Plan
+from .._parts.common.wishes import VARIABLES
+from .._parts.table import CHOSEN
 
 MAX_BYTES = 10 << 20
-PARTS = ("driver", "toolkit", "cudnn", "torch")
 NESTED = {"other_cudnn": "cudnn", "other_torch": "torch"}
 PINS_SHAPE = {**{f"{name}?": str for name in VARIABLES}, "toolkit?": (str, [str])}
 ENTRY_SHAPE = {**PINS_SHAPE, **{f"{key}?": {str: PINS_SHAPE} for key in NESTED}}
@@ -26,66 +27,32 @@ FORMER_START = b"---\nformat: 1\nhosts:\n"
 REWRITE = "Write it with: ansible-playbook plan.yml -e gpu_lock_update=true"
 RESTORE = "Restore it, or delete it and write it anew with: ansible-playbook plan.yml -e gpu_lock_update=true"
 
-Entry = dict[str, Any]
+
+def lock_entry(plan: Plan) -> LockEntry:
+    entry: LockEntry = {}
+    for part in CHOSEN.values():
+        entry.update(part.pins(plan))
+    for part in CHOSEN.values():
+        entry.update((key, pins) for key, pins in part.further_pins(plan).items() if pins)
+    return entry
 
 
-def _common(toolkits: list[Mapping[str, Any]], key: str) -> Any:
-    values = {toolkit.get(key) for toolkit in toolkits}
-    return values.pop() if len(values) == 1 else None
-
-
-def _source(library: Mapping[str, Any]) -> Any:
-    return library.get("wished_source") or library.get("source")
-
-
-def _cudnn_pins(cudnn: Mapping[str, Any]) -> Entry:
-    return _given({"cudnn": cudnn.get("version") or "none", "cudnn_source": _source(cudnn)})
-
-
-def _torch_pins(torch: Mapping[str, Any]) -> Entry:
-    build = "+".join(filter(None, [torch.get("version"), torch.get("variant")]))
-    return _given({"torch": build or "none", "torch_source": _source(torch), "python": torch.get("python")})
-
-
-def _given(entry: Entry) -> Entry:
-    return {name: value for name, value in entry.items() if value}
-
-
-def lock_entry(plan: Mapping[str, Any]) -> Entry:
-    driver, cudnn, torch = (plan[part] or {} for part in ("driver", "cudnn", "torch"))
-    toolkits = plan["toolkits"]
-    entry = {
-        "driver": driver.get("version") or driver.get("branch") or "none",
-        "kernel_module": driver.get("module"),
-        "driver_source": driver.get("source"),
-        "toolkit": [toolkit["version"] or toolkit["series"] for toolkit in toolkits] or "none",
-        "toolkit_source": _common(toolkits, "source"),
-        "gcc": _common(toolkits, "gcc"),
-        "msvc": _common(toolkits, "msvc"),
-        **_cudnn_pins(cudnn),
-        **_torch_pins(torch),
-        "other_cudnn": {one["toolkit"]: _cudnn_pins(one) for one in plan.get("other_cudnn", ())},
-        "other_torch": {one["path"]: _torch_pins(one) for one in plan.get("other_torch", ())},
-    }
-    return _given(entry)
-
-
-def _unlocked(pins: Entry, parts: tuple[str, ...]) -> Iterator[str]:
+def _unlocked(pins: LockEntry | Pins, parts: Iterable[str]) -> Iterator[str]:
     """What every written entry has and this one lacks."""
     yield from (part for part in parts if part not in pins)
     if pins.get("torch", "none") != "none" and "python" not in pins:
         yield "python"
     for name, value in pins.items():
-        if name in NESTED:
+        if isinstance(value, dict):
             yield from (f"{gap} of {key}" for key, one in value.items() for gap in _unlocked(one, (NESTED[name],)))
         elif not value or any(one in NULLS for one in (value if isinstance(value, list) else [value])):
             yield name
 
 
-def tell_gaps(hosts: Mapping[str, Entry], path: Path) -> str | None:
+def tell_gaps(hosts: Mapping[str, LockEntry], path: Path) -> str | None:
     """Lines that someone took out on purpose look just like lines that were lost, so this is no error."""
     gaps = [
-        f"{listing(names, 'or')} for {host}" for host, one in hosts.items() if (names := list(_unlocked(one, PARTS)))
+        f"{listing(names, 'or')} for {host}" for host, one in hosts.items() if (names := list(_unlocked(one, CHOSEN)))
     ]
     if not gaps:
         return None
@@ -111,7 +78,7 @@ def _load(path: Path) -> tuple[bytes, object]:
         raise InputError(f"The lock file {path} is not valid YAML: {why}. {RESTORE}") from error
 
 
-def read_lock(path: Path) -> dict[str, Entry]:
+def read_lock(path: Path) -> dict[str, LockEntry]:
     content, document = _load(path)
     if not isinstance(document, dict) or "hosts" not in document:
         raise InputError(f"{path} is no lock file: it needs `hosts` and `format`. Is gpu_lock_file the right path?")
@@ -121,7 +88,7 @@ def read_lock(path: Path) -> dict[str, Entry]:
     if isinstance(number, str) and re.fullmatch("[0-9]{1,9}", number):
         document["format"] = int(number)
     try:
-        hosts: dict[str, Entry] = require_shape(document, {"hosts": {str: ENTRY_SHAPE}}, f"The lock file {path}")[
+        hosts: dict[str, LockEntry] = require_shape(document, {"hosts": {str: ENTRY_SHAPE}}, f"The lock file {path}")[
             "hosts"
         ]
     except LaterFormat as error:
@@ -130,10 +97,11 @@ def read_lock(path: Path) -> dict[str, Entry]:
         raise InputError(f"{error} {RESTORE}") from error
     if hosts and content.startswith(FORMER_START) and not content.endswith(b"\n"):
         host, entry = list(hosts.items())[-1]
-        if any(_unlocked(entry, PARTS)):
+        if any(_unlocked(entry, CHOSEN)):
             raise InputError(f"The lock file {path} was cut short: it ends within a line for {host}. {RESTORE}")
     for host, entry in hosts.items():
-        names = {*entry, *(name for key in NESTED for pins in entry.get(key, {}).values() for name in pins)}
+        nested = [value for key in NESTED if isinstance(value := entry.get(key), dict)]
+        names = {*entry, *(name for further in nested for pins in further.values() for name in pins)}
         for name in sorted(names - {*VARIABLES, *NESTED}):
             raise InputError(
                 f"The lock file {path} has the unknown key {name!r} for {host}.{did_you_mean(name, VARIABLES)}"
@@ -141,7 +109,7 @@ def read_lock(path: Path) -> dict[str, Entry]:
     return hosts
 
 
-def locked(hosts: Mapping[str, Entry], path: Path, host: str) -> Entry:
+def locked(hosts: Mapping[str, LockEntry], path: Path, host: str) -> LockEntry:
     if host not in hosts:
         raise InputError(
             f"The lock file {path} has no host {host}.{did_you_mean(host, hosts)} "
@@ -150,7 +118,7 @@ def locked(hosts: Mapping[str, Entry], path: Path, host: str) -> Entry:
     return hosts[host]
 
 
-def update_lock(path: Path, entries: Mapping[str, Entry]) -> bool:
+def update_lock(path: Path, entries: Mapping[str, LockEntry]) -> bool:
     """Hosts that this run did not plan keep their entries."""
     before = read_lock(path) if path.exists() else None
     hosts = dict(sorted({**(before or {}), **entries}.items()))

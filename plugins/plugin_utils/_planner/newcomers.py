@@ -5,39 +5,42 @@ from __future__ import annotations
 import collections
 import contextlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
+from .._model.arguments import Arguments, LockEntry
 from .._model.errors import InputError
+from .._parts.table import CHOSEN
 from .._solver.choose import Chooser
-from .lock import PARTS, Entry
-from .plan import read_problem
+from .request import read_problem
 
 
-def _versions(entry: Entry) -> Entry:
-    return {part: entry[part] for part in PARTS if part in entry}
+def _versions(entry: LockEntry) -> LockEntry:
+    return {part: entry[part] for part in CHOSEN if part in entry}
 
 
-def _usual(entries: Sequence[Entry]) -> Entry:
+def _usual(entries: Sequence[LockEntry]) -> LockEntry:
     counts = collections.Counter(json.dumps(_versions(entry)) for entry in entries)
     return max(entries, key=lambda entry: counts[json.dumps(_versions(entry))])
 
 
-def _by_branch(entry: Entry) -> Entry:
+def _by_branch(entry: LockEntry) -> LockEntry:
     """What a uniform group shares at the least. Another system may have other releases within these."""
-    toolkits = entry.get("toolkit", [])
-    toolkits = toolkits if isinstance(toolkits, list) else [toolkits]
-    driver = {"driver": entry["driver"].partition(".")[0]} if "driver" in entry else {}
-    toolkit = {"toolkit": [".".join(one.split(".")[:2]) for one in toolkits]} if toolkits else {}
-    return {**entry, **driver, **toolkit}
+    entry = dict(entry)
+    if isinstance(driver := entry.get("driver"), str):
+        entry["driver"] = driver.partition(".")[0]
+    if toolkits := entry.get("toolkit"):
+        listed = [toolkits] if isinstance(toolkits, str) else toolkits
+        entry["toolkit"] = [".".join(one.split(".")[:2]) for one in listed]
+    return entry
 
 
-def fits(request: Mapping[str, object], entry: Entry) -> bool:
+def fits(request: Arguments, entry: LockEntry) -> bool:
     with contextlib.suppress(InputError):
         return Chooser(read_problem({**request, "lock": entry})).feasible()
     return False
 
 
-def borrowed_entry(request: Mapping[str, object], entries: Sequence[Entry]) -> Entry:
+def borrowed_entry(request: Arguments, entries: Sequence[LockEntry]) -> LockEntry:
     """As much of the group's usual entry as suits this host: sources and compilers give way first."""
     usual = _usual(entries)
     for entry in (usual, _versions(usual)):

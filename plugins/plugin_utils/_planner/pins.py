@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
 
 from .._catalog.tables import Catalog
+from .._model.arguments import Uniform
 from .._model.errors import InputError
 from .._model.spelling import Wish
-from .._solver.host import Host
-from .._solver.wishes import VARIABLES, Wishes, read_wishes
+from .._parts.common.host import Host
+from .._parts.common.situation import Situation
+from .._parts.common.wishes import VARIABLES, Wishes
+from .._parts.table import CHOSEN
 
-UNMANAGED = ("none", "keep")
+# Reads the host's wishes with these values in place of their own.
+Reader = Callable[[Mapping[str, object]], Wishes]
 
 
 def _allows(own: Wish, locked: Wish) -> bool:
@@ -36,41 +39,41 @@ def _contradicted(own: Wishes, locked: Wishes, host: Host, catalog: Catalog) -> 
     return [name for name, agrees in agreements.items() if not agrees]
 
 
-def _managed(pins: Mapping[str, Any], own: Wishes) -> dict[str, Any]:
+def _managed(pins: Mapping[str, object], own: Wishes) -> dict[str, object]:
     """A part that the inventory leaves alone stays so."""
-    words = {"driver": own.driver, "toolkit": own.toolkits[0], "cudnn": own.cudnn, "torch": own.torch}
-    return {name: value for name, value in pins.items() if name not in words or words[name].word not in UNMANAGED}
-
-
-def pinned_wishes(arguments: Mapping[str, Any], host: Host, catalog: Catalog) -> Wishes:
-    wishes = read_wishes(arguments, host, catalog)
-    if pins := _managed(arguments.get("lock") or {}, wishes):
-        arguments = {**arguments, **pins}
-        try:
-            own, wishes = wishes, read_wishes(arguments, host, catalog)
-        except InputError as error:
-            path = arguments.get("lock_file")
-            raise InputError(f"With the versions of the lock file{f' {path}' if path else ''}: {error}") from error
-        for name in _contradicted(own, wishes, host, catalog):
-            raise InputError(
-                f"{VARIABLES[name]} differs from the lock file, which has {pins[name]}. "
-                "Change one, or write the lock file anew with plan.yml -e gpu_lock_update=true."
-            )
-        wishes = replace(wishes, origins=dict.fromkeys(pins, "the lock file"))
-    uniform = arguments.get("uniform") or {}
-    if uniform.get("error"):
-        raise InputError(uniform["error"])
-    if pins := _managed(uniform.get("pins") or {}, wishes):
-        shared = read_wishes({**arguments, **pins}, host, catalog)
-        narrowed = {
-            name: _narrower(getattr(wishes, name), getattr(shared, name)) for name in ("driver", "cudnn", "torch")
-        }
-        toolkits = (_narrower(wishes.toolkits[0], shared.toolkits[0]), *wishes.toolkits[1:])
-        origins = {**dict.fromkeys(pins, f"the uniform group {uniform['group']}"), **wishes.origins}
-        wishes = replace(wishes, toolkits=toolkits, origins=origins, **narrowed)  # type: ignore[arg-type]
-    return wishes
+    left_alone = [name for name, part in CHOSEN.items() if part.wished(own)[0].word in ("none", "keep")]
+    return {name: value for name, value in pins.items() if name not in left_alone}
 
 
 def _narrower(own: Wish, shared: Wish) -> Wish:
     """The group agrees on a branch or a series, and a host may name one version within it."""
     return own if own.version and shared.version and len(own.version) > len(shared.version) else shared
+
+
+def pinned_wishes(
+    situation: Situation, read: Reader, lock: Mapping[str, object], lock_file: object, uniform: Uniform
+) -> Wishes:
+    """`situation` has the host's own wishes."""
+    wishes = situation.wishes
+    if locked := _managed(lock, wishes):
+        try:
+            wishes = read(locked)
+        except InputError as error:
+            where = f" {lock_file}" if lock_file else ""
+            raise InputError(f"With the versions of the lock file{where}: {error}") from error
+        for name in _contradicted(situation.wishes, wishes, situation.host, situation.catalog):
+            raise InputError(
+                f"{VARIABLES[name]} differs from the lock file, which has {locked[name]}. "
+                "Change one, or write the lock file anew with plan.yml -e gpu_lock_update=true."
+            )
+        wishes = replace(wishes, origins=dict.fromkeys(locked, "the lock file"))
+    if uniform.get("error"):
+        raise InputError(uniform["error"])
+    if pins := _managed(uniform.get("pins") or {}, wishes):
+        shared = read({**locked, **pins})
+        for part in CHOSEN.values():
+            default, *others = part.wished(wishes)
+            wishes = part.with_wished(wishes, (_narrower(default, part.wished(shared)[0]), *others))
+        origins = dict.fromkeys(pins, f"the uniform group {uniform['group']}")
+        wishes = replace(wishes, origins={**origins, **wishes.origins})
+    return wishes

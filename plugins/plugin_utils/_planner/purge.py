@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import TypedDict
 
+from .._model.arguments import PurgeWishes
 from .._model.errors import InputError
 from .._model.plan import Plan, RoleWork, empty_plan
 from .._model.spelling import plain, read_choice, read_flag, read_wish
 from .._parts.common.busy import gpu_jobs, tell_busy
+from .._parts.common.host import Host
 from .._parts.common.purge import (
     NoteKind,
     Purge,
@@ -20,12 +21,11 @@ from .._parts.common.purge import (
     windows_purge_work,
 )
 from .._parts.common.settings import Settings
+from .._parts.common.situation import Situation
 from .._parts.common.stack_options import read_names
 from .._parts.common.windows_host import why_no_administrator
 from .._parts.common.work import managed, step
 from .._parts.table import PARTS, ROLES
-from .._solver.candidates import Situation
-from .._solver.host import Host
 
 NAMES = tuple(part.name for part in PARTS)
 SPELLINGS = {
@@ -37,12 +37,6 @@ SPELLINGS = {
     "environment": "env",
 }
 PURGE_ORDER = sorted(PARTS, key=lambda part: (part.is_purged_late, -PARTS.index(part)))
-
-
-class PurgeWishes(TypedDict, total=False):
-    parts: object
-    versions: object
-    confirm: object
 
 
 def _read_parts(value: object) -> set[str]:

@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 
 from .._model.plan import Plan, RoleWork, WorkByRole, empty_plan
 from .._parts.common.busy import gpu_jobs, tell_busy
+from .._parts.common.host import Host
 from .._parts.common.lifecycle import Planning
 from .._parts.common.settings import Settings
+from .._parts.common.situation import Situation
 from .._parts.common.windows_host import details, why_no_administrator
 from .._parts.common.work import REPLACEMENTS, Work
 from .._parts.table import PARTS
-from .._solver.candidates import Situation
-from .._solver.choose import Choice
-from .._solver.describe import describe
-from .._solver.host import Host
+from .._solver.problem import Choice
+from .explain import describe
 
 
 def _obstacles(host: Host) -> Iterator[str | None]:

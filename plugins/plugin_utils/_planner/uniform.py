@@ -4,38 +4,35 @@ from __future__ import annotations
 
 import collections
 import json
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
 
+from .._model.arguments import Arguments, Uniform
 from .._model.errors import InputError, listing
-from .._solver.candidates import Candidate, as_wish
+from .._model.plan import Conflict
+from .._parts.common.host import KEYS
+from .._parts.table import CHOSEN, SLOT_ORDER
+from .._solver.candidate import Candidate
 from .._solver.choose import Chooser
-from .._solver.explain import TITLES
-from .._solver.host import KEYS
-from .._solver.problem import Problem, Slot
-from .._solver.rules import Objection
+from .._solver.problem import Objection, Objections, Slot
 from .._solver.search import Search, distinct
-from .plan import has_no_card, read_problem
+from .problem import HostProblem
+from .request import read_request
 
-SHARED = ("driver", "torch", "toolkit", "cudnn")
 # All that the solver reads of the facts. Hosts that agree in these are solved once.
 DECISIVE_FACTS = (*(key for key in KEYS if key != "gpus"), "jetson", "dkms_key_enrolled")
 
-Arguments = Mapping[str, Any]
-Pins = Mapping[str, str]
-
 
 class Member:
-    def __init__(self, names: list[str], problem: Problem) -> None:
+    def __init__(self, names: list[str], problem: HostProblem) -> None:
         self.names, self.problem = names, problem
         self.staying = [slot for slot in problem.slots if slot.part in problem.unselected or slot.wish.word == "none"]
-        self.slots = {slot.role: slot for slot in problem.slots if slot.role in SHARED and slot not in self.staying}
+        self.slots = {slot.role: slot for slot in problem.slots if slot.role in SLOT_ORDER and slot not in self.staying}
         search, fixed = Search(problem), {slot: problem.allowed(slot) for slot in self.staying}
         self.allowed: dict[str, dict[str, list[Candidate]]] = {role: {} for role in self.slots}
         for role, slot in self.slots.items():
             for candidate in problem.allowed(slot):
                 if not fixed or search.solvable({**fixed, slot: [candidate]}):
-                    self.allowed[role].setdefault(as_wish(candidate), []).append(candidate)
+                    self.allowed[role].setdefault(candidate.as_wish(), []).append(candidate)
 
     def can_pair(self, one: str, first: str, other: str, second: str) -> bool:
         if one not in self.slots or other not in self.slots:
@@ -47,25 +44,26 @@ class Member:
         )
 
 
-class GroupProblem(Problem):
+class GroupProblem(HostProblem):
     """Offers only what every member allows. What most members have installed comes first."""
 
-    def __init__(self, members: Sequence[Member], required: str | None = None, whole: Pins | None = None) -> None:
+    def __init__(
+        self, members: Sequence[Member], required: str | None = None, whole: Mapping[str, str] | None = None
+    ) -> None:
         self._members = members
         self.situation = members[0].problem.situation
+        self.filled_apart = {slot.part for member in members for slot in member.staying}
         self.slots = [
-            self._shared_slot(role, role == required) for role in SHARED if any(role in one.slots for one in members)
+            self._shared_slot(role, role == required)
+            for role in SLOT_ORDER
+            if any(role in one.slots for one in members)
         ]
         for slot in self.slots:
             if whole and slot.part in whole:
-                slot.foreseen = [candidate for candidate in slot.candidates if as_wish(candidate) == whole[slot.part]]
+                slot.foreseen = [candidate for candidate in slot.candidates if candidate.as_wish() == whole[slot.part]]
                 # What stays rules that version out, which is no reason to leave the part out.
                 if not slot.foreseen and whole[slot.part] != "none":
                     slot.foreseen = None
-
-    @property
-    def has_toolkit_apart(self) -> bool:
-        return any(slot.part == "toolkit" for member in self._members for slot in member.staying)
 
     def _shared_slot(self, role: str, required: bool) -> Slot:
         sharing = [member for member in self._members if role in member.slots]
@@ -81,14 +79,14 @@ class GroupProblem(Problem):
         candidates += [one for form in common for one in sharing[0].allowed[role][form] if not one.installed]
         slots = [member.slots[role] for member in sharing]
         wish = next((slot.wish for slot in slots if slot.wish.word == "latest"), slots[0].wish)
-        return Slot(role, role, wish, required or any(slot.required for slot in slots), candidates)
+        return Slot(role, role, wish, required or any(slot.required for slot in slots), candidates, slots[0].inside)
 
     def allowed(self, slot: Slot) -> list[Candidate]:
         return slot.candidates
 
-    def pair_objections(self, one: Slot, first: Candidate, other: Slot, second: Candidate) -> Iterator[Objection]:
+    def pair_objections(self, one: Slot, first: Candidate, other: Slot, second: Candidate) -> Objections:
         for member in self._members:
-            if not member.can_pair(one.role, as_wish(first), other.role, as_wish(second)):
+            if not member.can_pair(one.role, first.as_wish(), other.role, second.as_wish()):
                 yield Objection(f"{one.part} {other.part}", f"{member.names[0]} cannot have both")
                 return
 
@@ -112,11 +110,12 @@ def _members(requests: Mapping[str, Arguments]) -> tuple[list[Member], list[str]
     members, hopeless = [], []
     for names in kinds.values():
         try:
-            problem = read_problem(requests[names[0]])
+            request = read_request(requests[names[0]])
+            problem = request.problem()
         except InputError:
             hopeless += names
             continue
-        if has_no_card(problem):
+        if request.has_no_card:
             continue
         if Chooser(problem).feasible():
             members.append(Member(names, problem))
@@ -142,7 +141,7 @@ def _told(members: Sequence[Member]) -> str:
     )
 
 
-def _conflict(group: str, members: Sequence[Member]) -> dict[str, Any]:
+def _conflict(group: str, members: Sequence[Member]) -> Conflict:
     blocking = _preventing(members, None)
     slots = [slot for slot in GroupProblem(blocking).slots if slot.required]
     parts = [slot.part for slot in slots if not slot.candidates][:1] or [slot.part for slot in slots]
@@ -150,10 +149,10 @@ def _conflict(group: str, members: Sequence[Member]) -> dict[str, Any]:
     return {"parts": ["gpu", *parts], "message": f"{message}; take one of them out of the group."}
 
 
-def share_stack(group: str, requests: Mapping[str, Arguments]) -> dict[str, Any]:
+def share_stack(group: str, requests: Mapping[str, Arguments]) -> Uniform:
     """The `uniform` argument of cuda_matrix for every host of the group."""
     members, hopeless = _members(requests)
-    shared: dict[str, Any] = {"group": group, "pins": {}, "warnings": [], "conflict": None}
+    shared: Uniform = {"group": group, "pins": {}, "warnings": [], "conflict": None}
     if hopeless:
         names = listing(hopeless[:10])
         message = f"The uniform group {group} cannot share one stack while {names} can have none: mend that first."
@@ -161,16 +160,16 @@ def share_stack(group: str, requests: Mapping[str, Arguments]) -> dict[str, Any]
     if not members:
         return shared
     whole = None
-    if any(role in member.problem.unselected for member in members for role in SHARED):
+    if any(role in member.problem.unselected for member in members for role in SLOT_ORDER):
         whole = share_stack(group, {name: {**request, "roles": None} for name, request in requests.items()})["pins"]
     problem = GroupProblem(members, whole=whole)
     choice = Chooser(problem).choose()
     if choice is None:
         return {**shared, "conflict": _conflict(group, members)}
     for slot in problem.slots:
-        shared["pins"][slot.part] = as_wish(choice[slot]) if slot in choice else "none"
+        shared["pins"][slot.part] = choice[slot].as_wish() if slot in choice else "none"
         if slot not in choice:
             alone = not Chooser(GroupProblem(members, slot.role)).feasible()
             why = f"none suits {_told(_preventing(members, slot.role))}" if alone else "none goes with the other parts"
-            shared["warnings"].append(f"{TITLES[slot.part]} is left out of the uniform group {group}: {why}.")
+            shared["warnings"].append(f"{CHOSEN[slot.part].title} is left out of the uniform group {group}: {why}.")
     return shared

@@ -18,13 +18,13 @@ from .._model.facts import Facts
 from .._model.version import cuda_of_variant, version
 from .._parts.common.busy import tell_busy
 from .._parts.common.devices import on_each_device, usable_cards
+from .._parts.common.host import Host
 from .._parts.common.library_checks import usable_flags
+from .._parts.common.rules import target_for
+from .._parts.common.situation import Situation
 from .._parts.common.windows_host import details, folder
+from .._parts.common.wishes import TypedWishes, read_wishes
 from .._parts.toolkit.msvc import installed_msvc
-from .._solver.candidates import Situation
-from .._solver.host import Host
-from .._solver.rules import target_for
-from .._solver.wishes import read_wishes
 from . import checks as linux
 
 PROGRAMS = Path(__file__).parent / "windows_programs"
@@ -76,7 +76,9 @@ def _driver_checks(host: Host, wanted: Facts, has_toolkit: bool) -> Iterator[Che
 def _msvc(toolkit: Facts, planned: str | None, host: Host, catalog: Catalog) -> Facts | None:
     """The plan's toolset where the host has it, else any that nvcc takes."""
     rows = [row for row in catalog.toolkits if row.version.agrees(version(toolkit["version"] or toolkit["series"]))]
-    situations = (Situation(host, read_wishes({"msvc": wish}, host, catalog), catalog) for wish in (planned, None))
+    situations = (
+        Situation(host, read_wishes(TypedWishes(msvc=wish), {}, host, catalog), catalog) for wish in (planned, None)
+    )
     return next(filter(None, (installed_msvc(rows[-1] if rows else None, one) for one in situations)), None)
 
 

@@ -6,26 +6,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._model.errors import listing
-from .candidates import Candidate
-from .problem import WISH, Problem, Slot
-from .rules import Objection
+from .candidate import Candidate
+from .problem import WISH, Objection, Problem, Slot
 from .search import Counts, Domains, Search
 
-PARTS = ("gpu", "os", "kernel", "driver", "kernel_module", "toolkit", "compiler", "cudnn", "python", "torch", "source")
-# Circumstances are dropped first, so that a clash of card and version is told without them.
-DROP_ORDER = (
-    "source",
-    "os",
-    "kernel",
-    "python",
-    "compiler",
-    "cudnn",
-    "kernel_module",
-    "driver",
-    "toolkit",
-    "torch",
-    "gpu",
-)
 MAX_CONFLICTS = 4
 
 
@@ -47,7 +31,7 @@ class Analysis:
     """Judges every candidate once, then asks which of the objections it takes to leave no solution."""
 
     def __init__(self, problem: Problem, domains: Domains, settled: Sequence[Slot] = ()) -> None:
-        self._search = Search(problem)
+        self._problem, self._search = problem, Search(problem)
         self._judged: dict[Slot, list[tuple[Candidate, list[Objection]]]] = {
             slot: [(one, [] if slot in settled else list(problem.objections(slot, one))) for one in candidates]
             for slot, candidates in domains.items()
@@ -83,8 +67,8 @@ class Analysis:
         return own + self._search.objections_seen
 
     def _minimal_parts(self, ignored: set[str]) -> set[str]:
-        parts = set(PARTS)
-        for part in DROP_ORDER:
+        parts = set(self._problem.subjects)
+        for part in self._problem.drop_order:
             if self._clashes(parts - {part}, ignored):
                 parts.remove(part)
         return parts
@@ -128,7 +112,7 @@ class Analysis:
         found: list[Clash] = []
         ignored: set[str] = set()
         for _clash in range(most):
-            if not self._clashes(set(PARTS), ignored):
+            if not self._clashes(set(self._problem.subjects), ignored):
                 break
             parts = self._minimal_parts(ignored)
             topics = self._minimal_topics(parts, ignored)
@@ -136,7 +120,7 @@ class Analysis:
             if not any(parts.issuperset(clash.parts) for clash in found) and not self._has_slack(parts, ignored):
                 wishes = [objection.message for objection in told if is_wish(objection)]
                 obstacles = [objection.message for objection in told if not is_wish(objection)]
-                found.append(Clash([part for part in PARTS if part in parts], wishes, obstacles))
+                found.append(Clash([part for part in self._problem.subjects if part in parts], wishes, obstacles))
             ignored.update(objection.topic for objection in told if not is_wish(objection))
         return found
 

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 
-from .candidates import Candidate
-from .pair_rules import PAIR_RULES, signature
-from .problem import Problem, Slot
-from .rules import Objection
+from .candidate import Candidate
+from .problem import Objection, Problem, Slot
 
 Domains = Mapping[Slot, Sequence[Candidate]]
 Counts = Callable[[Objection], bool]
@@ -16,17 +14,13 @@ Counts = Callable[[Objection], bool]
 def distinct(candidates: Sequence[Candidate]) -> list[Candidate]:
     by_signature: dict[Hashable, Candidate] = {}
     for candidate in candidates:
-        by_signature.setdefault(signature(candidate), candidate)
+        by_signature.setdefault(candidate.signature(), candidate)
     return list(by_signature.values())
-
-
-def _linked(one: Slot, other: Slot) -> bool:
-    return (one.role, other.role) in PAIR_RULES or (other.role, one.role) in PAIR_RULES
 
 
 class Search:
     def __init__(self, problem: Problem) -> None:
-        self._problem = problem
+        self._problem, self._links = problem, problem.links
         self._judged: dict[tuple[Candidate, Candidate], list[Objection]] = {}
 
     @property
@@ -47,10 +41,10 @@ class Search:
             return True
         if not all(open_slots.values()):
             return False
-        slot = min(open_slots, key=lambda slot: (len(open_slots[slot]) > 1, slot.role not in ("driver", "toolkit")))
+        slot = min(open_slots, key=lambda slot: (len(open_slots[slot]) > 1, slot.role not in self._problem.hubs))
         rest = {other: candidates for other, candidates in open_slots.items() if other is not slot}
-        neighbours = [other for other in chosen if _linked(slot, other)]
-        is_leaf = not any(_linked(slot, other) for other in rest)
+        neighbours = [other for other in chosen if (slot.role, other.role) in self._links]
+        is_leaf = not any((slot.role, other.role) in self._links for other in rest)
         for candidate in open_slots[slot]:
             if any(any(map(counts, self.between(slot, candidate, other, chosen[other]))) for other in neighbours):
                 continue
@@ -65,5 +59,5 @@ class Search:
         return all(
             any(not any(map(counts, self.between(slot, candidate, other, second))) for second in candidates)
             for other, candidates in rest.items()
-            if _linked(slot, other)
+            if (slot.role, other.role) in self._links
         )

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from ....module_utils._host.observed import Use
 from ..._model.errors import listing
-from ..._solver.host import Host
+from .host import Host
 
 
 def tell_busy(busy: Sequence[Use | str]) -> str:

@@ -10,8 +10,8 @@ from ..._catalog.tables import Catalog
 from ..._model.check import Check, arch_flag, failed_check, new_check
 from ..._model.facts import Facts
 from ..._model.version import Version, cuda_of_variant, version
-from ..._solver.host import Host
-from ..._solver.rules import code_runs_on
+from .host import Host
+from .rules import code_runs_on
 
 
 def _toolkit(series: str | None, facts: Facts) -> Facts | None:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ..._model.plan import Plan, RoleWork
-from ..._solver.candidates import Situation
-from ..._solver.choose import Choice
-from ..._solver.host import Host
+from ..._solver.problem import Choice
 from .downloads import PartDownloads
+from .host import Host
 from .purge import Purge, PurgeNote, Removal
 from .settings import Settings
+from .situation import Situation
 from .work import Work
 
 Kind = TypeVar("Kind")

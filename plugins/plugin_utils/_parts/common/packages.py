@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from ....module_utils._packages.shapes import TransactionOptions
 from ..._model.version import Version
-from ..._solver.candidates import Situation
-from ..._solver.host import Host
+from .host import Host
 from .settings import Settings
+from .situation import Situation
 from .sources import nvidia_repository, uses_apt
 from .work import lacking, managed
 

@@ -14,10 +14,10 @@ from ....module_utils._packages.names import driver_release, starts_with
 from ....module_utils._packages.shapes import Placeholder
 from ....module_utils._tasks.shapes import RemovalOptions
 from ..._model.plan import RoleWork
-from ..._solver.candidates import Situation
-from ..._solver.host import Host
 from .exposures import ldconfig_commands
+from .host import Host
 from .settings import Settings
+from .situation import Situation
 from .windows_host import STATE_KEY, UNINSTALLER, VariableChanges, own_folder
 from .work import managed
 

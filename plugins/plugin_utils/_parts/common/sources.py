@@ -5,9 +5,9 @@ from __future__ import annotations
 from ....module_utils._download.shapes import Source
 from ....module_utils._host import paths as _paths
 from ....module_utils._packages.shapes import Repository
-from ..._solver.describe import NVIDIA
-from ..._solver.host import Host
-from ..._solver.library_options import file_name
+from ..._catalog.tables import NVIDIA
+from ..._model.spelling import file_name
+from .host import Host
 from .settings import Settings
 
 # For a site's own row that names no key, by whether the repository is for apt.

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._model.errors import InputError, did_you_mean, listing
-from ..._model.spelling import plain, read_choice, read_flag, read_list
-from ..._solver.library_options import structured
+from ..._model.spelling import plain, read_choice, read_flag, read_list, structured
 
 KEY_OWNERS = ("nvidia", "nvidia_container", "docker")
 ENGINES = ("docker", "containerd", "podman")

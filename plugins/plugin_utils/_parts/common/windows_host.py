@@ -6,7 +6,7 @@ from typing import TypedDict
 
 from ..._model.facts import WindowsManaged, windows_managed
 from ..._model.plan import RoleWork
-from ..._solver.host import Host
+from .host import Host
 
 STATE_KEY = r"HKLM:\SOFTWARE\gpulab\format1"
 UNINSTALLER = "{B2FE1952-0186-46C3-BAEC-A80AA35AC5B8}_"

@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypedDict
 
-from ..._solver.host import Host
+from .host import Host
 from .settings import Settings
 from .sources import checksum_for
 from .windows_host import RegistryNote, note, own_folder

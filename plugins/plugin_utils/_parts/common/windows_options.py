@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 from ..._catalog.windows import components
+from ..._model.arguments import Arguments
 from ..._model.errors import InputError, did_you_mean, listing
 from ..._model.spelling import plain, read_choice, read_list
 from ..._model.version import Version
@@ -84,7 +85,7 @@ def read_windows_torch_path(value: Any) -> str | None:
     return path
 
 
-def without_windows_path(arguments: Options) -> Options:
+def without_windows_path(arguments: Arguments) -> Arguments:
     """A Windows host's torch_path is checked here, and reaches its steps through the facts."""
     facts = arguments.get("host")
     if not (isinstance(facts, Mapping) and "windows" in str(facts.get("os")).lower()):

@@ -12,7 +12,7 @@ from ....module_utils._packages.names import starts_with
 from ..._model.facts import Managed
 from ..._model.plan import RoleWork, Step
 from ..._model.version import Version
-from ..._solver.host import Host
+from .host import Host
 
 Tasks = TypeVar("Tasks", bound=RoleWork, covariant=True)
 REPLACEMENTS = ("upgrade", "downgrade", "replace")

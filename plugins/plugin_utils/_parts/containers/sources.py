@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ....module_utils._host import paths as _paths
 from ....module_utils._packages.shapes import Repository
-from ..._solver.host import Host
+from ..common.host import Host
 from ..common.settings import Settings
 from ..common.sources import debian_machine, machine_of, site_of, uses_apt
 

@@ -12,14 +12,15 @@ from ..._model.errors import InputError, listing
 from ..._model.plan import ContainerEntry, Plan, RoleWork, Step
 from ..._model.spelling import Wish, plain, read_wish
 from ..._model.version import Version, leading_version, version
-from ..._solver.candidates import Driver, Situation
-from ..._solver.host import Host
 from ..common.downloads import PartDownloads
+from ..common.host import Host
 from ..common.lifecycle import Planning
 from ..common.settings import Settings
+from ..common.situation import Situation
 from ..common.sources import uses_apt
 from ..common.work import NOTHING, Work, change, managed, outdated_files, step
 from ..driver.activation import is_active
+from ..driver.candidates import Driver
 from .sources import container_repository, docker_repository
 
 PART, VARIABLE = "container_toolkit", "container_toolkit_version"

@@ -6,10 +6,11 @@ import re
 
 from ....module_utils._packages.shapes import TransactionOptions
 from ..._catalog.rows import CudnnRow
-from ..._solver.candidates import Situation
-from ..._solver.library_options import OwnCudnn, is_url
+from ..._model.spelling import is_url
+from ..common.library_options import OwnCudnn
 from ..common.packages import ensure_packages
 from ..common.settings import Settings
+from ..common.situation import Situation
 from ..common.sources import checksum_for, uses_apt
 from ..common.work import lacking, managed
 

@@ -4,10 +4,12 @@ from ..common.column import Column, versions_of
 from ..common.lifecycle import Lifecycle
 from ..part import Part
 from . import purge, steps, windows
+from .choosing import CudnnChoosing
 
 CUDNN = Part(
     name="cudnn",
     role="cudnn",
+    choosing=CudnnChoosing(),
     column=Column(
         key="cudnn",
         title="cuDNN",

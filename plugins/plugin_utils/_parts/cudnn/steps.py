@@ -11,19 +11,22 @@ from ....module_utils._environments.shapes import Wheel
 from ....module_utils._host import paths as _paths
 from ....module_utils._packages.shapes import TransactionOptions
 from ..._catalog.rows import CudnnRow
+from ..._catalog.tables import NVIDIA
 from ..._model.plan import RoleWork
-from ..._solver.candidates import Cudnn, Situation, Toolkit
-from ..._solver.describe import NVIDIA
-from ..._solver.library_options import OwnCudnn, file_name, is_url
-from ..._solver.pair_rules import SYSTEM_WIDE
+from ..._model.spelling import file_name, is_url
 from ..common.downloads import PartDownloads
+from ..common.library_options import OwnCudnn
 from ..common.lifecycle import Planning
 from ..common.packages import ensure_packages
 from ..common.settings import Settings
+from ..common.situation import Situation
 from ..common.sources import checksum_for
 from ..common.work import NOTHING, Work, change, managed, python_tools, step
+from ..toolkit.candidates import Toolkit
 from ..toolkit.steps import toolkit_root
+from .candidates import Cudnn
 from .packages import cudnn_transaction
+from .rules import SYSTEM_WIDE
 
 
 class _Archive(TypedDict):

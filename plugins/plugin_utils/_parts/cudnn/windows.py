@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import hashlib
 
+from ..._catalog.tables import NVIDIA
 from ..._model.plan import RoleWork
-from ..._solver.candidates import Cudnn, Toolkit
-from ..._solver.describe import NVIDIA
-from ..._solver.host import Host
-from ..._solver.library_options import file_name, is_url, read_own_cudnn
+from ..._model.spelling import file_name, is_url
+from ..common.host import Host
+from ..common.library_options import read_own_cudnn
 from ..common.lifecycle import Planning
 from ..common.settings import Settings
 from ..common.windows_installers import Download, download, from_mirror
 from ..common.windows_libraries import needs_zlib
 from ..common.work import NOTHING, Work, change, step
+from ..toolkit.candidates import Toolkit
 from ..toolkit.windows import toolkit_root
+from .candidates import Cudnn
 from .steps import tell_no_toolkit
 
 # The copy that NVIDIA's guide names. Its site has no TLS, so the checksum is what protects it.

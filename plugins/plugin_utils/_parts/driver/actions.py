@@ -11,11 +11,11 @@ from typing import TypedDict
 from ....module_utils._driver.shapes import ChangeOptions, InstallOptions, ReloadOptions, ReplaceOptions
 from ....module_utils._host.state_shapes import StateEntries
 from ..._model.plan import Plan, RoleWork, Step, ToolkitEntry
-from ..._solver.candidates import Driver
-from ..._solver.host import Host
+from ..common.host import Host
 from ..common.settings import Settings
 from ..common.work import step
 from .activation import Activation, reload_note
+from .candidates import Driver
 from .setup import Setup
 
 

@@ -9,13 +9,13 @@ from ....module_utils._host.observed import Use
 from ....module_utils._host.state_shapes import RebootNote, ReloadAttempt, ReloadNote, State, StateEntries
 from ..._model.errors import listing
 from ..._model.facts import Gpu
-from ..._solver.candidates import Driver
-from ..._solver.host import Host
-from ..._solver.installable import has_signed_module
 from ..common.busy import tell_busy
+from ..common.host import Host
 from ..common.settings import Settings
 from ..common.work import managed
+from .candidates import Driver
 from .facts import has_module
+from .installable import has_signed_module
 
 
 class Activation(NamedTuple):

@@ -23,10 +23,10 @@ from ....module_utils._host.state_shapes import ChangeEnds, Journal
 from ..._model.errors import listing
 from ..._model.finding import Finding
 from ..._model.plan import Plan, Step, empty_plan
-from ..._solver.candidates import Driver, Situation
-from ..._solver.host import Host
 from ..common.busy import tell_busy
+from ..common.host import Host
 from ..common.settings import Settings
+from ..common.situation import Situation
 from ..common.work import Work, change, step
 from .actions import (
     Action,
@@ -49,6 +49,7 @@ from .activation import (
     undrained_agents,
     uses,
 )
+from .candidates import Driver
 from .finding_kinds import CARD_OFF_THE_BUS, KINDS, REPOSITORY_SIGNED_BY_CONFLICT, RUNFILE_AND_PACKAGES
 from .install import driver_packages, installed_driver, new_driver, old_driver
 from .setup import driver_setup

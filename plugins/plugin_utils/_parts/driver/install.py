@@ -10,14 +10,14 @@ from ....module_utils._packages.names import MODULE_PACKAGE, driver_set, toolkit
 from ....module_utils._packages.shapes import Placeholder, Prerequisite, TransactionOptions
 from ..._model.spelling import AUTO
 from ..._model.version import Version
-from ..._solver.candidates import Driver, Situation, drivers
-from ..._solver.host import Host
-from ..._solver.installable import is_supported
-from ..._solver.pair_rules import paired_driver
+from ..common.host import Host
+from ..common.installable import is_supported
 from ..common.packages import default_gcc, has_work, mending, package_versions, source_options
 from ..common.settings import Settings
+from ..common.situation import Situation
 from ..common.sources import nvidia_repository, uses_apt
 from ..common.work import lacking, managed
+from .candidates import Driver, drivers
 from .finding_kinds import REPOSITORY_KEY_STALE, REPOSITORY_SIGNED_BY_CONFLICT
 from .package_names import (
     BUILT_HERE,
@@ -29,6 +29,7 @@ from .package_names import (
     kernels,
     matched_headers,
 )
+from .rules import paired_driver
 from .sources import driver_local_repository, driver_runfile
 
 DISPLAY_PACKAGE = re.compile(r"xserver-xorg-video-nvidia.*|nvidia-driver|nvidia-video-G\d+")

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from ....module_utils._driver.observed import Kernel
 from ....module_utils._packages.names import is_kernel
-from ..._solver.candidates import Driver
-from ..._solver.host import Host
-from ..._solver.installable import has_signed_module, kernel_flavour
+from ..common.host import Host
 from ..common.work import managed
+from .candidates import Driver
 from .facts import debian_branch_folder
+from .installable import has_signed_module, kernel_flavour
 
 # From these branches NVIDIA's names lose the branch: first the NVSwitch packages, then the driver's own.
 PLAIN_FABRIC_NAMES, PLAIN_NAMES = 580, 590

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from ....module_utils._host import paths as _paths
 from ....module_utils._packages.names import driver_release, is_helper
 from ..._model.version import leading_version
-from ..._solver.host import Host
+from ..common.host import Host
 from ..common.packages import package_versions
 from ..common.purge import NoteKind, Purge, PurgeNote, Removal, our_files
 from ..common.windows_host import UNINSTALLER, details

@@ -4,10 +4,12 @@ from ..common.column import Column, versions_of
 from ..common.lifecycle import Lifecycle
 from ..part import Part
 from . import purge, steps, windows
+from .choosing import DriverChoosing
 
 DRIVER = Part(
     name="driver",
     role="nvidia_driver",
+    choosing=DriverChoosing(),
     column=Column(
         key="driver",
         title="Driver",

@@ -7,10 +7,10 @@ from typing import TypedDict
 from ....module_utils._containers.shapes import ManagedFile
 from ....module_utils._driver.observed import Alternative
 from ....module_utils._host import paths as _paths
-from ..._solver.candidates import Driver
-from ..._solver.host import Host
+from ..common.host import Host
 from ..common.settings import Settings
 from ..common.work import managed, outdated_files
+from .candidates import Driver
 from .facts import debian_branch_folder, has_module
 from .install import build_environment, wants_fabric_manager
 from .package_names import kernels

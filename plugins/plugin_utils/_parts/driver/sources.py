@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from ....module_utils._download.shapes import Source
 from ..._model.version import Version
-from ..._solver.host import Host
+from ..common.host import Host
 from ..common.settings import Settings
 from ..common.sources import debian_machine, installer, machine_of, site_of, uses_apt
 from ..common.windows_host import details

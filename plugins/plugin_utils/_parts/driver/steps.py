@@ -9,19 +9,20 @@ from typing import cast
 from ....module_utils._driver.shapes import InstallOptions
 from ..._model.plan import Plan, RoleWork
 from ..._model.version import cuda_of_variant
-from ..._solver.candidates import Driver, Situation
-from ..._solver.host import Host
-from ..._solver.installable import is_supported
-from ..._solver.pair_rules import is_older
 from ..common.downloads import PartDownloads, prefetching
+from ..common.host import Host
+from ..common.installable import is_supported
 from ..common.lifecycle import Planning
 from ..common.settings import Settings
+from ..common.situation import Situation
 from ..common.work import NOTHING, REPLACEMENTS, Work, change, managed, step
 from .actions import Action, activation_steps, first_pending, load_actions, note_actions, set_up_actions
 from .activation import activation, has_real_card, is_active
+from .candidates import Driver
 from .change import begin_change, last_rollback
 from .finding_kinds import CARD_OFF_THE_BUS, KINDS
 from .install import driver_repair, installed_driver, is_ours, later_kernel_warnings, new_driver
+from .rules import is_older
 from .setup import Setup, changes_options, driver_setup
 
 

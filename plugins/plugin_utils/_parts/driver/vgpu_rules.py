@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..._catalog.vgpu import GUEST, MANAGER
-from ..._solver.candidates import Driver, Situation
-from ..._solver.host import Host
+from ..common.host import Host
+from ..common.situation import Situation
+from .candidates import Driver
 
 PACKAGED = ("nvidia", "local_installer", "distro")
 MENDED_FROM_THE_SOURCE = (

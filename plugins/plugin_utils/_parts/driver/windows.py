@@ -6,9 +6,8 @@ from dataclasses import replace
 
 from ..._model.facts import Gpu
 from ..._model.plan import Plan, RoleWork, Step
-from ..._solver.candidates import Driver
-from ..._solver.host import Host
 from ..common.busy import tell_busy
+from ..common.host import Host
 from ..common.lifecycle import Planning
 from ..common.settings import Settings
 from ..common.windows_findings import NEEDS_RESTART
@@ -16,6 +15,7 @@ from ..common.windows_host import RegistryNote, details, note, noted
 from ..common.windows_installers import Installer
 from ..common.work import NOTHING, Work, change, step
 from .actions import DriverProof, proof_of_driver
+from .candidates import Driver
 from .finding_kinds import DRIVER_DAMAGED
 from .sources import windows_installer
 

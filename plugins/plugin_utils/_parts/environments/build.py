@@ -12,10 +12,11 @@ from ....module_utils._environments.readings import COMPANIONS
 from ....module_utils._environments.shapes import Goal, Project, Recipe
 from ....module_utils._host import paths as _paths
 from ..._model.errors import InputError
+from ..._model.spelling import is_url, mapping_of, structured, text_of
 from ..._model.version import Version
-from ..._solver.candidates import Situation, Torch
-from ..._solver.library_options import is_url, mapping_of, structured, text_of
-from ..._solver.rules import target_for
+from ..common.rules import target_for
+from ..common.situation import Situation
+from .candidates import Torch
 
 GITHUB = "https://github.com/pytorch"
 DEFAULT_STORE = "~/.cache/gpulab/wheels"

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from ....module_utils._environments.shapes import CondaAttempt
 from ..._model.packaging import Requirement
 from ..._model.version import Version
-from ..._solver.candidates import Situation, Torch
+from ..common.situation import Situation
+from .candidates import Torch
 
 CONDA_FORGE = ("conda-forge",)
 LAST_ON_PYTORCH_CHANNEL = (2, 5, 1)

@@ -4,10 +4,12 @@ from ..common.column import Column, versions_of
 from ..common.lifecycle import Lifecycle
 from ..part import Part
 from . import purge, steps, windows
+from .choosing import TorchChoosing
 
 TORCH = Part(
     name="torch",
     role="torch",
+    choosing=TorchChoosing(),
     column=Column(
         key="torch",
         title="torch",

@@ -16,17 +16,18 @@ from ..._model.facts import EnvironmentFacts
 from ..._model.packaging import Requirement, canonicalize_name
 from ..._model.plan import RoleWork, Step
 from ..._model.version import Version, leading_version, version
-from ..._solver.candidates import Situation, Torch
-from ..._solver.rules import RULES
-from ..._solver.tools import python_for
 from ..common.downloads import PartDownloads
 from ..common.library_checks import flags_by_card
 from ..common.lifecycle import Planning
 from ..common.packages import ensure_packages
 from ..common.settings import Settings
+from ..common.situation import Situation
 from ..common.work import NOTHING, Work, change, managed, python_tools, step
 from .build import build_recipe
+from .candidates import Torch
 from .conda import conda_attempts
+from .pythons import python_for
+from .rules import RULES
 
 PYTORCH = "https://download.pytorch.org"
 MARKERS = {"sys_platform": "linux", "platform_system": "Linux"}
@@ -114,7 +115,7 @@ def _pip_instead(torch: Torch, situation: Situation) -> Torch | None:
     builds = [
         Torch(row, row.version, row.cuda, one) for row in rows for one in ("pypi", "pytorch") if one in row.sources
     ]
-    fitting = [build for build in builds if not any(one for rule in RULES["torch"] for one in rule(build, situation))]
+    fitting = [build for build in builds if not any(one for rule in RULES for one in rule(build, situation))]
     return max(fitting, key=lambda build: (build.cuda == torch.cuda, build.source == "pypi"), default=None)
 
 

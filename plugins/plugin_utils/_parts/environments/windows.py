@@ -14,16 +14,17 @@ from ..._model.errors import InputError
 from ..._model.packaging import Requirement, canonicalize_name
 from ..._model.plan import RoleWork, Step
 from ..._model.version import Version, leading_version
-from ..._solver.candidates import Situation, Torch
-from ..._solver.host import Host
-from ..._solver.tools import python_for
+from ..common.host import Host
 from ..common.lifecycle import Planning
 from ..common.settings import Settings
+from ..common.situation import Situation
 from ..common.windows_host import details, folder
 from ..common.windows_installers import BY_MICROSOFT, MICROSOFT, Installer, Vendor, download, silent_installer
 from ..common.work import NOTHING, Work, change, step
 from ..driver.windows import with_reboot
+from .candidates import Torch
 from .conda import conda_attempts
+from .pythons import python_for
 from .steps import PYTORCH, is_met
 
 PYTHON = "https://www.python.org/ftp/python"

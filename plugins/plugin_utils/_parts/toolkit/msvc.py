@@ -8,9 +8,9 @@ from typing import Any
 from ..._catalog.rows import ToolkitRow
 from ..._catalog.windows import BuildTools, build_tools
 from ..._model.version import version
-from ..._solver.candidates import Situation
-from ..._solver.host import msc_number
-from ..._solver.tools import msvc_fits
+from ..common.host import msc_number
+from ..common.situation import Situation
+from .compilers import msvc_fits
 
 # The toolset that this channel brings keeps moving, so it is installed only where it was asked for.
 MOVING_CHANNEL = "18/stable"

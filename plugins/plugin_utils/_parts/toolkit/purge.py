@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from ....module_utils._host import paths as _paths
 from ....module_utils._packages.names import starts_with, toolkit_series
 from ..._model.facts import ToolkitFacts
-from ..._solver.host import Host
 from ..common.exposures import why_unmanaged
+from ..common.host import Host
 from ..common.packages import package_versions
 from ..common.purge import NoteKind, Purge, PurgeNote, Removal, our_files
 from ..common.work import managed

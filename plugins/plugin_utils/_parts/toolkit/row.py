@@ -4,10 +4,12 @@ from ..common.column import Column, versions_of
 from ..common.lifecycle import Lifecycle
 from ..part import Part
 from . import purge, shell, steps, windows, windows_purge
+from .choosing import ToolkitChoosing
 
 TOOLKIT = Part(
     name="toolkit",
     role="cuda_toolkit",
+    choosing=ToolkitChoosing(),
     column=Column(
         key="cuda",
         title="CUDA",

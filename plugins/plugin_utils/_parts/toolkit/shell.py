@@ -8,11 +8,11 @@ import shlex
 from ....module_utils._containers.shapes import ManagedFile
 from ....module_utils._host import paths as _paths
 from ..._model.plan import RoleWork
-from ..._solver.candidates import Toolkit
-from ..._solver.host import Host
 from ..common.exposures import why_unmanaged
+from ..common.host import Host
 from ..common.lifecycle import Planning
 from ..common.work import NOTHING, Work, managed, outdated_files, step
+from .candidates import Toolkit
 from .steps import planned_toolkits, toolkit_root
 
 PROFILE = """\

@@ -12,19 +12,21 @@ from ....module_utils._packages.shapes import TransactionOptions
 from ....module_utils._toolkit.shapes import ToolkitRunfile
 from ..._model.errors import InputError
 from ..._model.plan import RoleWork
-from ..._solver.candidates import Driver, Situation, Toolkit
-from ..._solver.describe import local_installer_name
-from ..._solver.host import Host, Installed
-from ..._solver.installable import is_supported
-from ..._solver.tools import gcc_for
 from ..common.downloads import PartDownloads, prefetching
 from ..common.exposures import ldconfig_commands, why_unmanaged
+from ..common.host import Host, Installed
+from ..common.installable import is_supported
 from ..common.lifecycle import Planning
 from ..common.packages import Compiler, compiler, default_gcc, has_work, mending, source_options
 from ..common.settings import Settings
+from ..common.situation import Situation
 from ..common.sources import installer, uses_apt
 from ..common.work import NOTHING, Work, change, lacking, managed, step
+from ..driver.candidates import Driver
 from ..driver.install import placeholder
+from .candidates import Toolkit
+from .compilers import gcc_for
+from .entry import local_installer_name
 
 DISTRO_PACKAGE = "nvidia-cuda-toolkit"
 

@@ -11,10 +11,10 @@ from typing import TypedDict
 from ..._catalog.windows import BuildTools
 from ..._model.plan import Plan, RoleWork, Step, ToolkitEntry
 from ..._model.version import Version, version
-from ..._solver.candidates import Situation, Toolkit
-from ..._solver.host import Host
+from ..common.host import Host
 from ..common.lifecycle import Planning
 from ..common.settings import Settings
+from ..common.situation import Situation
 from ..common.windows_host import RegistryNote, VariableChanges, details, folder, note, noted
 from ..common.windows_installers import (
     BY_MICROSOFT,
@@ -28,6 +28,7 @@ from ..common.windows_installers import (
 from ..common.windows_options import names_components, read_build_tools, read_components
 from ..common.work import NOTHING, Work, change, step
 from ..driver.windows import with_reboot
+from .candidates import Toolkit
 from .msvc import installable_msvc, installed_msvc, planned_toolset, toolset_name
 from .steps import planned_toolkits
 from .windows_variables import configured

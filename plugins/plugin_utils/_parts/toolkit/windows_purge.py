@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
-from ..._solver.host import Host
+from ..common.host import Host
 from ..common.purge import NoteKind, Purge, PurgeNote, Removal
 from ..common.windows_host import details, folder, noted
 from .windows import installed_toolkits, toolkit_uninstallers

@@ -2,29 +2,38 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
-from urllib.parse import unquote, urlsplit
+from typing import NamedTuple, TypedDict, cast
 
-import yaml
+from ....module_utils._cudnn.names import cuda_in_name, version_in_name
+from ....module_utils._environments.readings import COMPANIONS, wheelhouse_folder
+from ..._catalog.rows import TorchRow
+from ..._model.arguments import Options
+from ..._model.errors import InputError
+from ..._model.facts import Facts
+from ..._model.packaging import InvalidWheelFilename, parse_wheel_filename
+from ..._model.spelling import file_name, is_url, read_list, text_of
+from ..._model.version import Version, leading_version, variant_of_cuda, version
 
-from ...module_utils._cudnn.names import cuda_in_name, version_in_name
-from ...module_utils._environments.readings import COMPANIONS, wheelhouse_folder
-from .._catalog.rows import TorchRow
-from .._model.errors import InputError, did_you_mean, listing
-from .._model.packaging import InvalidWheelFilename, parse_wheel_filename
-from .._model.spelling import read_list
-from .._model.version import Version, leading_version, variant_of_cuda, version
-
-URL_SCHEMES = ("https://", "http://", "file://")
 PACKAGE_ENDINGS = (".deb", ".rpm")
 # What the controller saw in the user's own files, by their location as it was typed.
 SEEN = "seen"
 
-Options = Mapping[str, Any]
+
+class Seen(TypedDict, total=False):
+    """A cuDNN archive, or with `files` a wheelhouse."""
+
+    path: str
+    error: str
+    version: str | None
+    cuda: str | None
+    files: list[str]
+
+
+def _seen(options: Options, location: str) -> Seen:
+    return cast(Mapping[str, Seen], options.get(SEEN) or {}).get(location) or {}
 
 
 class OwnCudnn(NamedTuple):
@@ -66,39 +75,7 @@ class LibraryOptions:
     wants_companions: bool = False
 
 
-def text_of(value: Any, variable: str) -> str:
-    if isinstance(value, Mapping | list | tuple):
-        raise InputError(f"{variable} is {value!r}, but takes one value.")
-    text = "" if value in (None, False) else str(value).strip().strip("\"'\u201c\u201d\u2018\u2019").strip()
-    return "" if text.lower() in ("none", "null", "false") else text
-
-
-def structured(value: Any, variable: str) -> Any:
-    """A survey, an INI inventory and -e give lists and mappings as text. Numbers in it stay text."""
-    try:
-        return yaml.load(value, yaml.BaseLoader) if isinstance(value, str) else value
-    except yaml.YAMLError as error:
-        raise InputError(f"{variable} is {value!r}, which is neither JSON nor YAML.") from error
-
-
-def mapping_of(value: Any, variable: str, keys: Sequence[str]) -> dict[str, Any]:
-    entry = structured(value, variable) or {}
-    if not isinstance(entry, Mapping):
-        raise InputError(f"{variable} has {value!r}, but needs a mapping of {listing(keys, 'or')}.")
-    for key in sorted(map(str, entry.keys() - set(keys))):
-        raise InputError(f"{variable} has the key {key!r}, but knows only {listing(keys)}.{did_you_mean(key, keys)}")
-    return dict(entry)
-
-
-def is_url(location: str) -> bool:
-    return location.lower().startswith(URL_SCHEMES)
-
-
-def file_name(location: str) -> str:
-    return posixpath.basename(unquote(urlsplit(location).path) if is_url(location) else location)
-
-
-def read_checksum(value: Any, variable: str) -> str:
+def read_checksum(value: object, variable: str) -> str:
     """Also takes a line of sha256sum's output."""
     text = text_of(value, variable).lower()
     typed = re.fullmatch(r"(?:(?:md5|sha1|sha256|sha512)[:=]\s*)?([0-9a-f]+)(?:\s.*)?", text)
@@ -112,7 +89,7 @@ def read_own_cudnn(options: Options) -> OwnCudnn | None:
     location = text_of(options.get("cudnn_archive"), "cudnn_archive")
     if not location:
         return None
-    seen = (options.get(SEEN) or {}).get(location) or {}
+    seen = _seen(options, location)
     if seen.get("error"):
         raise InputError(f"cudnn_archive: {seen['error']}")
     name = file_name(location)
@@ -136,11 +113,10 @@ def _wheel(name: str) -> Wheel | None:
     return Wheel(version(number.base_version), number.local or "", tuple(pythons)) if is_torch else None
 
 
-def read_library_options(arguments: Options, facts: Options, wants_cudnn: bool) -> LibraryOptions:
-    options = arguments.get("options") or {}
+def read_library_options(options: Options, packages: object, facts: Facts, wants_cudnn: bool) -> LibraryOptions:
     wheelhouse = text_of(options.get("torch_wheelhouse"), "torch_wheelhouse")
-    seen = (options.get(SEEN) or {}).get(wheelhouse)
-    names = seen["files"] if seen else (facts.get("wheelhouses") or {}).get(wheelhouse_folder(wheelhouse))
+    seen = _seen(options, wheelhouse)
+    names = seen["files"] if seen else (facts.get("wheelhouses") or {}).get(wheelhouse_folder(wheelhouse) or "")
     owner = text_of(options.get("torch_owner"), "torch_owner")
     if owner and not re.fullmatch(r"[\w.@\\$][\w.@\\$ -]*", owner):
         raise InputError(f"torch_owner is {owner!r}, but must be the name of one user.")
@@ -160,5 +136,5 @@ def read_library_options(arguments: Options, facts: Options, wants_cudnn: bool) 
             text_of(channel, "torch_conda_channels")
             for channel in read_list(channels.strip("[] ") if isinstance(channels, str) else channels, r"[,;\s]")
         ),
-        wants_companions=any(name in str(arguments.get("torch_packages")).lower() for name in COMPANIONS),
+        wants_companions=any(name in str(packages).lower() for name in COMPANIONS),
     )

@@ -1,18 +1,18 @@
-"""Private: which cuDNN and torch the roles can install on a real host."""
+"""Private: which torch the roles can install on a real host."""
 
 from __future__ import annotations
 
-from ...module_utils._environments.conda import PYTHONS
-from .._model.errors import InputError, listing
-from .._model.version import leading_version
-from .candidates import Situation, Torch
-from .rules import Objection, Objections, Rule, code_runs_on
-from .tools import adopted_python, python_for
-
-LIBRARY_SOURCES = {
-    "cudnn": ("archive", "pypi", "package"),
-    "torch": ("pypi", "pytorch", "conda", "wheelhouse", "build"),
-}
+from ....module_utils._environments.conda import PYTHONS
+from ..._catalog.windows import python_release
+from ..._model.errors import InputError, listing
+from ..._model.facts import windows_managed
+from ..._model.version import leading_version
+from ..._solver.problem import Objection, Objections
+from ..common.installable import on_linux, on_windows
+from ..common.rules import code_runs_on
+from ..common.situation import Situation
+from .candidates import Torch
+from .pythons import adopted_python, python_for
 
 
 def its_python_is_still_there(torch: Torch, situation: Situation) -> Objections:
@@ -61,7 +61,28 @@ def wheelhouse_has_it(torch: Torch, situation: Situation) -> Objections:
         yield Objection("source torch", f"{libraries.wheelhouse} has {what}")
 
 
-LIBRARY_RULES: dict[str, tuple[Rule, ...]] = {
-    "cudnn": (),
-    "torch": (environment_can_take_it, its_python_is_still_there, recorded_code_runs_on_cards, wheelhouse_has_it),
-}
+def environment_is_ours(torch: Torch, situation: Situation) -> Objections:
+    environment = situation.host.facts.get("torch_environment")
+    if not torch.installed and environment and not environment["ours"]:
+        yield Objection("torch", f"{environment['path']} holds someone else's files (choose another torch_path)")
+
+
+def host_has_the_tool(torch: Torch, situation: Situation) -> Objections:
+    host, python = situation.host, python_for(torch.row, situation) if torch.row else None
+    if torch.installed or not python:
+        return
+    if torch.source == "conda":
+        if (managed := windows_managed(host.facts)) and not managed["conda"]:
+            yield Objection("source torch", "the host has no conda for all users (install Miniforge)", topic="conda")
+    elif python not in host.pythons and not python_release(python):
+        yield Objection("os python torch", f"no Windows installer of Python {python} is known", topic="python")
+
+
+LINUX_RULES = (
+    on_linux("pypi", "pytorch", "conda", "wheelhouse", "build"),
+    environment_can_take_it,
+    its_python_is_still_there,
+    recorded_code_runs_on_cards,
+    wheelhouse_has_it,
+)
+WINDOWS_RULES = (on_windows("pytorch", "conda"), environment_is_ours, host_has_the_tool)

@@ -1,14 +1,56 @@
-"""Private: every cuDNN and torch that could fill its part, installed or not."""
+"""Private: every cuDNN that a host could have, installed or not."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Hashable, Iterator
+from dataclasses import dataclass
 
-from .._catalog.rows import CudnnRow
-from .._model.spelling import Wish
-from .._model.version import Version, cuda_of_variant, leading_version, variant_of_cuda
-from .candidates import Cudnn, Situation, Torch, assumed_columns, future_release, offers
-from .pair_rules import MINOR_COMPATIBILITY
+from ..._catalog.rows import CudnnRow
+from ..._model.facts import CudnnFacts
+from ..._model.spelling import Wish
+from ..._model.version import Version, leading_version
+from ..._solver.candidate import Candidate
+from ..common.candidates import assumed_columns, future_release, offers
+from ..common.host import Host, Installed
+from ..common.situation import Situation
+
+# From CUDA 11, a library built for one minor version runs with the others of its major.
+MINOR_COMPATIBILITY = 11
+
+
+@dataclass(eq=False, slots=True)
+class Cudnn(Candidate):
+    part = "cudnn"
+
+    row: CudnnRow | None
+    version: Version
+    source: str | None
+    offered: bool = True
+    installed: Installed[CudnnFacts] | None = None
+
+    def __str__(self) -> str:
+        return f"cuDNN {self.version.first(3)}"
+
+    def signature(self) -> Hashable:
+        if self.installed or not self.row:
+            return self
+        return self.row.cuda, self.row.first_toolkit, self.row.last_toolkit, self.source == "package"
+
+    def as_wish(self) -> str:
+        return self.version.first(3).text
+
+    @property
+    def built_for(self) -> Version | None:
+        return self.row.cuda if self.row else None
+
+    def decisive_columns(self) -> Collection[str]:
+        capabilities = ("min_capability", "max_capability")
+        return (*capabilities, "archive") if self.source == "archive" else capabilities
+
+
+def _sources(row: CudnnRow, host: Host) -> list[str]:
+    has_it = {"archive": bool(row.archive), "pypi": row.on_pypi, "package": not host.windows}
+    return [source for source in has_it if has_it[source]]
 
 
 def _own_rows(rows: list[CudnnRow], number: Version, cuda: Version | None) -> list[CudnnRow]:
@@ -43,31 +85,5 @@ def cudnns(situation: Situation, wish: Wish) -> Iterator[Cudnn]:
         newest = [row for row in rows if row.version == rows[-1].version]
         rows += [row._replace(version=future, archive="", sha256="", unverified=assumed_columns(row)) for row in newest]
     for row in reversed(rows):
-        offered = ["archive"] * bool(row.archive) + ["pypi"] * row.on_pypi + ["package"] * (not host.windows)
-        for source, has_it in offers(offered, wishes.sources["cudnn"]):
+        for source, has_it in offers(_sources(row, host), wishes.sources["cudnn"]):
             yield Cudnn(row, row.version, source, has_it)
-
-
-def torches(situation: Situation, wish: Wish) -> Iterator[Torch]:
-    host, wishes, catalog = situation.host, situation.wishes, situation.catalog
-    rows = [row for row in catalog.torch if row.platform == host.platform]
-    if installed := host.torch:
-        variant = installed.details.get("variant") or str(installed.details["version"]).partition("+")[2]
-        cuda = cuda_of_variant(str(variant))
-        same = (row for row in reversed(rows) if row.version.agrees(installed.version) and row.cuda == cuda)
-        # A build that came from conda or from source has its own list of cards, whatever its version says.
-        known = None if installed.details.get("source") in ("conda", "build") else next(same, None)
-        yield Torch(known, installed.version, cuda, installed.details.get("source"), installed=installed)
-    if rows and (future := future_release(wish, catalog.torch[-1].version)):
-        newest = [row for row in rows if row.version == rows[-1].version]
-        if wish.cuda and wish.cuda not in [row.cuda for row in newest]:
-            newest = [newest[-1]._replace(cuda=wish.cuda, sources=("pytorch",), index_path=variant_of_cuda(wish.cuda))]
-        rows += [
-            row._replace(
-                version=future, torchvision=None, torchaudio=None, index_version="", unverified=assumed_columns(row)
-            )
-            for row in newest
-        ]
-    for row in reversed(rows):
-        for source, has_it in offers(row.sources, wishes.sources["torch"]):
-            yield Torch(row, row.version, row.cuda, source, has_it)

@@ -5,14 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Generic, TypeVar, cast
 
-from .._catalog.cards import Card, identify
-from .._catalog.rows import System
-from .._catalog.tables import Catalog
-from .._model.errors import InputError, did_you_mean
-from .._model.spelling import read_list
-from .._model.version import Version, leading_version
+from ..._catalog.cards import Card, identify
+from ..._catalog.rows import System
+from ..._catalog.tables import Catalog
+from ..._model.errors import InputError, did_you_mean
+from ..._model.facts import CudnnFacts, DriverFacts, Facts, ToolkitFacts, TorchFacts
+from ..._model.spelling import read_list
+from ..._model.version import Version, leading_version
 
 MAX_CARDS = 256
 KEYS = (
@@ -45,18 +46,20 @@ OTHER_FACTS = (
     "torch_environment",
 )
 PLATFORMS = {"x86_64": "x86_64", "amd64": "x86_64", "x64": "x86_64", "arm64": "aarch64", "sbsa": "aarch64"}
+Details = TypeVar("Details")
 
 
-class Installed(NamedTuple):
+@dataclass(frozen=True)
+class Installed(Generic[Details]):
     """A part that the host already has. `details` is its entry in the facts."""
 
     version: Version
-    details: Mapping[str, Any]
+    details: Details
 
 
 @dataclass(frozen=True)
 class Host:
-    facts: Mapping[str, Any]
+    facts: Facts
     cards: tuple[Card, ...]
     system: System | None
     os_name: str | None
@@ -66,10 +69,10 @@ class Host:
     gcc: tuple[Version, ...]
     msvc: tuple[int, ...]
     pythons: tuple[Version, ...]
-    driver: Installed | None
-    toolkits: tuple[Installed, ...]
-    cudnn: tuple[Installed, ...]
-    torch: Installed | None
+    driver: Installed[DriverFacts] | None
+    toolkits: tuple[Installed[ToolkitFacts], ...]
+    cudnn: tuple[Installed[CudnnFacts], ...]
+    torch: Installed[TorchFacts] | None
     wsl: bool
     embedded: bool
 
@@ -89,12 +92,16 @@ class Host:
         return self.windows or self.wsl
 
 
-def _entries(facts: Mapping[str, Any], key: str) -> list[Any]:
+# The facts of a real host, or what a user typed in their place.
+Described = Mapping[str, object]
+
+
+def _entries(facts: Described, key: str) -> list[object]:
     value = facts.get(key)
     return list(value) if isinstance(value, list | tuple) else [value] if value else []
 
 
-def _installed(facts: Mapping[str, Any], key: str) -> tuple[Installed, ...]:
+def _installed(facts: Described, key: str, _shape: type[Details]) -> tuple[Installed[Details], ...]:
     found = []
     for entry in _entries(facts, key):
         details = entry if isinstance(entry, Mapping) else {"version": entry}
@@ -105,11 +112,12 @@ def _installed(facts: Mapping[str, Any], key: str) -> tuple[Installed, ...]:
                 f'The host\'s {key} has the version {typed!r}: write it as a quoted number, such as "12.8".'
             )
         if number and details.get("on_disk", True):
-            found.append(Installed(number, details))
-    return tuple(sorted(found, key=lambda part: not part.details.get("default")))
+            found.append((number, details))
+    found.sort(key=lambda one: not one[1].get("default"))
+    return tuple(Installed(number, cast(Details, details)) for number, details in found)
 
 
-def _cards(facts: Mapping[str, Any], assumed: list[Any], catalog: Catalog) -> tuple[Card, ...]:
+def _cards(facts: Described, assumed: list[object], catalog: Catalog) -> tuple[Card, ...]:
     listed = read_list(facts["gpus"]) if isinstance(facts.get("gpus"), str) else _entries(facts, "gpus")
     described = [gpu for gpu in listed if not isinstance(gpu, Mapping) or gpu.get("usable", True)]
     if len(described or assumed) > MAX_CARDS:
@@ -118,7 +126,7 @@ def _cards(facts: Mapping[str, Any], assumed: list[Any], catalog: Catalog) -> tu
     return tuple(sorted(cards, key=lambda card: (card.capability, card.name, card.pci_id or "")))
 
 
-def _operating_system(facts: Mapping[str, Any]) -> tuple[str, str]:
+def _operating_system(facts: Described) -> tuple[str, str]:
     system = facts.get("os") or {}
     if isinstance(system, Mapping):
         return str(system.get("id") or "").strip().lower(), str(system.get("version") or "").strip()
@@ -126,14 +134,14 @@ def _operating_system(facts: Mapping[str, Any]) -> tuple[str, str]:
     return system_id.split()[0] if system_id.startswith("windows") else system_id, "".join(release)
 
 
-def _refuse_misspelt_keys(facts: Mapping[str, Any]) -> None:
+def _refuse_misspelt_keys(facts: Described) -> None:
     """A missing key constrains nothing, so a misspelt one would pass in silence."""
     for key in sorted(map(str, facts.keys() - {*KEYS, *OTHER_FACTS})):
         if hint := did_you_mean(key, KEYS):
             raise InputError(f"The host has the unknown key {key!r}.{hint}")
 
 
-def _compilers(facts: Mapping[str, Any], name: str) -> list[Version]:
+def _compilers(facts: Described, name: str) -> list[Version]:
     entries = [entry for entry in _entries(facts, "compilers") if isinstance(entry, Mapping)]
     return [
         number for entry in entries if entry.get("name") == name if (number := leading_version(entry.get("version")))
@@ -145,7 +153,7 @@ def msc_number(toolset: Version) -> int:
     return 1900 + toolset[1] if len(toolset) > 1 else toolset[0]
 
 
-def read_host(facts: Any, assumed_cards: list[Any], catalog: Catalog) -> Host:
+def read_host(facts: object, assumed_cards: list[object], catalog: Catalog) -> Host:
     if not isinstance(facts, Mapping):
         raise InputError(f"The host is {facts!r}, but must be a mapping of facts such as {{gpus: [{{name: A100}}]}}.")
     _refuse_misspelt_keys(facts)
@@ -160,7 +168,7 @@ def read_host(facts: Any, assumed_cards: list[Any], catalog: Catalog) -> Host:
         leading_version(entry.get("version")) for entry in _entries(facts, "pythons") if isinstance(entry, Mapping)
     ]
     return Host(
-        facts=facts,
+        facts=cast(Facts, facts),
         cards=cards,
         system=system,
         os_name=system.name if system else None if is_open else f"{system_id} {release}".strip(),
@@ -170,10 +178,10 @@ def read_host(facts: Any, assumed_cards: list[Any], catalog: Catalog) -> Host:
         gcc=tuple(dict.fromkeys([*(found.first(1) for found in _compilers(facts, "gcc")), *default_gcc])),
         msvc=tuple(msc_number(found) for found in _compilers(facts, "msvc")),
         pythons=tuple(python.series for python in pythons if python) or ((system.python,) if system else ()),
-        driver=next(iter(_installed(facts, "driver")), None),
-        toolkits=_installed(facts, "toolkits"),
-        cudnn=_installed(facts, "cudnn"),
-        torch=next(iter(_installed(facts, "torch")), None),
+        driver=next(iter(_installed(facts, "driver", DriverFacts)), None),
+        toolkits=_installed(facts, "toolkits", ToolkitFacts),
+        cudnn=_installed(facts, "cudnn", CudnnFacts),
+        torch=next(iter(_installed(facts, "torch", TorchFacts)), None),
         wsl=bool(facts.get("wsl")),
         embedded=bool(facts.get("jetson")) or any(card.chip.embedded for card in cards),
     )

@@ -1,16 +1,17 @@
-"""Private: all of a host's wishes, read from the arguments of cuda_matrix and checked against the catalog."""
+"""Private: all of a host's wishes, as they were typed and as they are once checked against the catalog."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
-from .._catalog.tables import Catalog
-from .._model.errors import InputError, listing
-from .._model.spelling import AUTO, Wish, read_choice, read_flag, read_list, read_wish, unknown_version
-from .._model.version import Version, variant_of_cuda, version
-from .host import Host, msc_number
+from ..._catalog.tables import Catalog
+from ..._model.arguments import Options
+from ..._model.errors import InputError, listing
+from ..._model.spelling import AUTO, Wish, read_choice, read_flag, read_list, read_wish, unknown_version
+from ..._model.version import Version, variant_of_cuda, version
+from .host import Details, Host, Installed, msc_number
 from .library_options import LibraryOptions, OwnCudnn, read_library_options
 
 VARIABLES = {
@@ -38,6 +39,28 @@ SOURCES = {
 MAX_TOOLKITS = 8
 
 
+class TypedWishes(NamedTuple):
+    """Kept as typed, because a lock file, a uniform group or an alternative may lay other values over them."""
+
+    driver: object = None
+    kernel_module: object = None
+    driver_source: object = None
+    toolkit: object = None
+    toolkit_source: object = None
+    gcc: object = None
+    msvc: object = None
+    cudnn: object = None
+    cudnn_source: object = None
+    torch: object = None
+    torch_source: object = None
+    python: object = None
+    torch_extensions: object = None
+    torch_packages: object = None
+
+    def under(self, values: Mapping[str, object]) -> TypedWishes:
+        return self._replace(**{name: value for name, value in values.items() if name in self._fields})
+
+
 @dataclass(frozen=True)
 class Wishes:
     driver: Wish
@@ -51,7 +74,7 @@ class Wishes:
     sources: Mapping[str, str]
     torch_extensions: bool
     origins: Mapping[str, str] = field(default_factory=dict)
-    options: Mapping[str, Any] = field(default_factory=dict)
+    options: Options = field(default_factory=dict)
     libraries: LibraryOptions = field(default_factory=LibraryOptions)
 
     def asker(self, name: str) -> str:
@@ -73,7 +96,7 @@ def _checked(wish: Wish, variable: str, known: Sequence[Version]) -> Wish:
     return wish
 
 
-def _driver(value: Any, host: Host, catalog: Catalog) -> Wish:
+def _driver(value: object, host: Host, catalog: Catalog) -> Wish:
     def releases() -> list[Version]:
         listed = [number for row in catalog.drivers for number in (row.newest_linux, row.newest_windows)]
         listed += [number for row in catalog.toolkits for number in (row.paired_linux, row.paired_windows)]
@@ -86,11 +109,11 @@ def _driver(value: Any, host: Host, catalog: Catalog) -> Wish:
     return wish
 
 
-def _has(installed: Any, wish: Wish) -> bool:
-    return bool(installed) and wish.accepts(installed.version, wish.cuda)
+def _has(installed: Installed[Details] | None, wish: Wish) -> bool:
+    return installed is not None and wish.accepts(installed.version, wish.cuda)
 
 
-def _toolkits(value: Any, host: Host, catalog: Catalog) -> tuple[Wish, ...]:
+def _toolkits(value: object, host: Host, catalog: Catalog) -> tuple[Wish, ...]:
     variable = VARIABLES["toolkit"]
     known = [row.version for row in catalog.toolkits]
     by_nvcc = {row.nvcc: row.version for row in reversed(catalog.toolkits) if row.nvcc}
@@ -110,7 +133,7 @@ def _toolkits(value: Any, host: Host, catalog: Catalog) -> tuple[Wish, ...]:
     )
 
 
-def _torch(value: Any, host: Host, catalog: Catalog) -> Wish:
+def _torch(value: object, host: Host, catalog: Catalog) -> Wish:
     variable = VARIABLES["torch"]
     known = list(dict.fromkeys(row.version for row in catalog.torch))
     wish = read_wish(value, variable, lambda: known)
@@ -125,14 +148,14 @@ def _torch(value: Any, host: Host, catalog: Catalog) -> Wish:
     return wish
 
 
-def _tool(value: Any, variable: str, known: Sequence[Version], parts: int) -> Wish:
+def _tool(value: object, variable: str, known: Sequence[Version], parts: int) -> Wish:
     wish = read_wish(value, variable, lambda: known)
     if wish.version:
         return _checked(wish._replace(version=wish.version.first(parts)), variable, known)
     return AUTO
 
 
-def _msvc(value: Any, catalog: Catalog) -> range | None:
+def _msvc(value: object, catalog: Catalog) -> range | None:
     known = [version(f"{major}.{minor}") for major in (14, 19) for minor in range(10, 60)]
     text = value.lower().replace("visual studio", "") if isinstance(value, str) else value
     typed = read_wish(text, VARIABLES["msvc"], lambda: known).version
@@ -160,9 +183,9 @@ def _own_cudnn(wish: Wish, own: OwnCudnn) -> Wish:
     return Wish("named", number)
 
 
-def _sources(arguments: Mapping[str, Any], libraries: LibraryOptions) -> dict[str, str]:
+def _sources(typed: TypedWishes, libraries: LibraryOptions) -> dict[str, str]:
     sources = {
-        part: read_choice(arguments.get(f"{part}_source"), VARIABLES[f"{part}_source"], choices)
+        part: read_choice(getattr(typed, f"{part}_source"), VARIABLES[f"{part}_source"], choices)
         for part, choices in SOURCES.items()
     }
     if libraries.own_cudnn:
@@ -172,27 +195,27 @@ def _sources(arguments: Mapping[str, Any], libraries: LibraryOptions) -> dict[st
     return sources
 
 
-def read_wishes(arguments: Mapping[str, Any], host: Host, catalog: Catalog) -> Wishes:
-    given = arguments.get
+def read_wishes(typed: TypedWishes, options: Options, host: Host, catalog: Catalog) -> Wishes:
     cudnn_releases = [*(part.version for part in host.cudnn), *dict.fromkeys(row.version for row in catalog.cudnn)]
-    cudnn = read_wish(given("cudnn"), VARIABLES["cudnn"], lambda: cudnn_releases)
-    libraries = read_library_options(arguments, host.facts, wants_cudnn=cudnn.word not in ("none", "keep"))
-    sources, torch = _sources(arguments, libraries), _torch(given("torch"), host, catalog)
+    cudnn = read_wish(typed.cudnn, VARIABLES["cudnn"], lambda: cudnn_releases)
+    wants_cudnn = cudnn.word not in ("none", "keep")
+    libraries = read_library_options(options, typed.torch_packages, host.facts, wants_cudnn)
+    sources, torch = _sources(typed, libraries), _torch(typed.torch, host, catalog)
     builds_torch = sources["torch"] == "build" and torch.word not in ("none", "keep")
     return Wishes(
-        driver=_driver(given("driver"), host, catalog),
-        kernel_module=read_choice(given("kernel_module"), VARIABLES["kernel_module"], ("auto", "open", "proprietary")),
-        toolkits=_toolkits(given("toolkit"), host, catalog),
-        gcc=_tool(given("gcc"), VARIABLES["gcc"], catalog.gcc_releases, 1),
-        msvc=_msvc(given("msvc"), catalog),
+        driver=_driver(typed.driver, host, catalog),
+        kernel_module=read_choice(typed.kernel_module, VARIABLES["kernel_module"], ("auto", "open", "proprietary")),
+        toolkits=_toolkits(typed.toolkit, host, catalog),
+        gcc=_tool(typed.gcc, VARIABLES["gcc"], catalog.gcc_releases, 1),
+        msvc=_msvc(typed.msvc, catalog),
         cudnn=_own_cudnn(cudnn, libraries.own_cudnn)
         if libraries.own_cudnn
         else _checked(cudnn, VARIABLES["cudnn"], cudnn_releases),
         torch=torch,
-        python=_tool(given("python"), VARIABLES["python"], catalog.python_releases, 2),
+        python=_tool(typed.python, VARIABLES["python"], catalog.python_releases, 2),
         sources=sources,
-        options=given("options") or {},
+        options=options,
         libraries=libraries,
         # A source build needs what an extension needs: an nvcc of its CUDA.
-        torch_extensions=read_flag(given("torch_extensions"), VARIABLES["torch_extensions"]) or builds_torch,
+        torch_extensions=read_flag(typed.torch_extensions, VARIABLES["torch_extensions"]) or builds_torch,
     )

@@ -1,0 +1,90 @@
+"""Private: every driver that a host could have, installed or not."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+
+from ..._catalog.rows import Branch
+from ..._model.facts import DriverFacts
+from ..._model.spelling import Wish
+from ..._model.version import Version
+from ..._solver.candidate import Candidate
+from ..common.candidates import assumed_columns, offers, within
+from ..common.host import Host, Installed
+from ..common.situation import Situation
+from ..common.wishes import is_future
+
+
+@dataclass(eq=False, slots=True)
+class Driver(Candidate):
+    part = "driver"
+
+    row: Branch
+    exact: Version | None
+    module: str | None
+    source: str | None
+    offered: bool = True
+    installed: Installed[DriverFacts] | None = None
+    version: Version = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.version = self.exact or self.row.branch
+
+    def __str__(self) -> str:
+        return f"driver {self.version}"
+
+    def signature(self) -> Hashable:
+        return self if self.installed else (self.row.branch, self.exact)
+
+    def as_wish(self) -> str:
+        return self.row.branch.text
+
+    @property
+    def release(self) -> Version:
+        return self.row.branch
+
+    def matches(self, wish: Wish) -> bool:
+        """Windows calls a driver of branch 450 451.82."""
+        return wish.accepts(self.row.branch if wish.version == self.row.branch else self.version)
+
+
+def _driver_sources(row: Branch, host: Host, wished: str) -> dict[str, Version | None]:
+    """Each source that has the branch, with the version that it would give, where that is known."""
+    if host.windows:
+        return {"local_installer": row.newest_windows}
+    system = host.system
+    sources: dict[str, Version | None] = {}
+    if not host.os_name or (system and within(row.branch, system.nvidia_drivers)):
+        sources.update(nvidia=None, local_installer=row.newest_linux)
+    if not host.os_name and wished == "distro":
+        sources["distro"] = None
+    for own in system.own_drivers if system else ():
+        if own.major == row.branch.major:
+            sources["distro"] = own if len(own) > 1 else None
+    return {**sources, "runfile": row.newest_linux}
+
+
+def drivers(situation: Situation, wish: Wish) -> Iterator[Driver]:
+    host, wishes, catalog, _is_real = situation
+
+    def like_newest(number: Version) -> Branch:
+        newest = catalog.drivers[-1]
+        return Branch(number.first(1), "feature", newest.modules, unverified=assumed_columns(newest))
+
+    if installed := host.driver:
+        row = catalog.branch(installed.version, host.windows_driver) or like_newest(installed.version)
+        details = installed.details
+        yield Driver(row, installed.version, details.get("module"), details.get("source"), installed=installed)
+    rows = list(catalog.drivers)
+    wished_row = catalog.branch(wish.version, host.windows_driver) if wish.version else None
+    if wish.version and not wished_row and is_future(wish.version.first(1), rows[-1].branch):
+        rows.append(wished_row := like_newest(wish.version))
+    for row in reversed(rows):
+        offered = _driver_sources(row, host, wishes.sources["driver"])
+        named = wish.version if row is wished_row and wish.version and len(wish.version) > 1 else None
+        for source, has_it in offers(list(offered), wishes.sources["driver"]):
+            known = offered.get(source)
+            exact = known if not named or (known and known.agrees(named)) else named
+            for module in (None,) if host.windows else ("open", "proprietary"):
+                yield Driver(row, exact, module, source, has_it)

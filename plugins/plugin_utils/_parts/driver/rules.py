@@ -1,0 +1,129 @@
+"""Private: which driver suits a host, and which CUDA it runs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..._catalog.cards import Card
+from ..._catalog.rows import ToolkitRow
+from ..._model.errors import listing
+from ..._model.version import Version
+from ..._solver.candidate import Candidate
+from ..._solver.problem import Objection, Objections
+from ..common.rules import unpackaged
+from ..common.situation import Situation
+from .candidates import Driver
+from .vgpu_rules import vgpu_refusal
+
+
+def _unproven_cards(driver: Driver, situation: Situation) -> tuple[Card, ...]:
+    """A loaded driver that reports a card's UUID runs that card, whatever the catalog says."""
+    if not driver.installed or driver.installed.details.get("loaded_version") != driver.version.text:
+        return situation.host.cards
+    gpus = [gpu for gpu in situation.host.facts.get("gpus") or () if isinstance(gpu, Mapping)]
+    running = {gpu.get("pci_id") for gpu in gpus if gpu.get("uuid")}
+    return tuple(card for card in situation.host.cards if card.pci_id not in running)
+
+
+def driver_runs_cards(driver: Driver, situation: Situation) -> Objections:
+    for card in _unproven_cards(driver, situation):
+        first, last = card.chip.first_driver, card.chip.last_driver
+        number = driver.row.branch if situation.host.windows_driver else driver.version
+        if last and number.exceeds(last):
+            yield Objection("gpu driver", f"{last} is the last driver for {card}", topic=f"{card.name} last")
+        elif first and number.precedes(first):
+            yield Objection("gpu driver", f"{card} needs driver {first} or newer", topic=f"{card.name} first")
+
+
+def driver_suits_vgpu(driver: Driver, situation: Situation) -> Objections:
+    if refusal := vgpu_refusal(driver, situation):
+        yield Objection("gpu driver", refusal, topic=refusal)
+
+
+def module_runs_cards(driver: Driver, situation: Situation) -> Objections:
+    for card in _unproven_cards(driver, situation):
+        if driver.module and driver.module not in card.chip.modules:
+            message = f"{card} runs only on the {card.chip.modules[0]} kernel module"
+            yield Objection("gpu kernel_module", message, topic=card.name)
+
+
+def branch_has_module(driver: Driver, situation: Situation) -> Objections:
+    if not driver.installed and driver.module and driver.module not in driver.row.modules:
+        message = f"driver {driver.row.branch} has no {driver.module} kernel module"
+        yield Objection("driver kernel_module", message, "modules" not in driver.row.unverified)
+
+
+def debian_has_module(driver: Driver, situation: Situation) -> Objections:
+    system = situation.host.system
+    if not system or system.family != "debian" or driver.installed or not driver.offered:
+        return
+    if (driver.source, driver.module) == ("distro", "open") and driver.version.major != system.own_drivers[-1].major:
+        message = f"{system.name} has no open kernel module for driver {driver.row.branch}"
+        yield Objection("os source driver kernel_module", message)
+
+
+def branch_builds_on_kernel(driver: Driver, situation: Situation) -> Objections:
+    """Distributions patch their own packages for their own kernels."""
+    kernel, row = situation.host.kernel, driver.row
+    if not kernel or driver.installed or (driver.source == "distro" and driver.offered):
+        return
+    if row.newest_kernel and kernel.exceeds(row.newest_kernel):
+        message = (
+            f"unpatched, driver {row.branch} builds on Linux up to {row.newest_kernel}, and the host runs {kernel}"
+        )
+        yield Objection("kernel driver", message, "newest_kernel" not in row.unverified, "newest")
+    if row.oldest_kernel and kernel.precedes(row.oldest_kernel):
+        message = f"driver {row.branch} needs Linux {row.oldest_kernel} or newer, and the host runs {kernel}"
+        yield Objection("kernel driver", message, topic="oldest")
+
+
+def distribution_has_version(driver: Driver, situation: Situation) -> Objections:
+    system = situation.host.system
+    if system and driver.source == "distro" and driver.exact and not driver.installed:
+        for own in system.own_drivers:
+            if own.major == driver.exact.major and not own.agrees(driver.exact):
+                # A distribution keeps one version of a branch. It may have moved on since the catalog, never back.
+                yield Objection("os source driver", f"{system.name} has driver {own}", driver.exact < own)
+
+
+def source_has_release(driver: Driver, situation: Situation) -> Objections:
+    if not driver.offered:
+        system = situation.host.system
+        held = listing(number.major for number in system.own_drivers) if system else ""
+        own = f"only driver {held}" if held else "no driver"
+        yield unpackaged(driver, situation.host, own, "own_drivers", system.nvidia_drivers if system else ())
+
+
+RULES = (
+    driver_suits_vgpu,
+    module_runs_cards,
+    driver_runs_cards,
+    branch_has_module,
+    debian_has_module,
+    source_has_release,
+    distribution_has_version,
+    branch_builds_on_kernel,
+)
+
+
+def paired_driver(cuda: Version, situation: Situation) -> Version | None:
+    """The oldest driver that knows all of this CUDA, and so can compile its PTX."""
+    row = situation.catalog.series.get(cuda)
+    return row and (row.paired_windows if situation.host.windows_driver else row.paired_linux)
+
+
+def is_older(driver: Driver, limit: Version, situation: Situation) -> bool:
+    if driver.exact is None and situation.host.windows_driver:
+        needed = situation.catalog.branch(limit, windows_numbering=True)
+        return needed is not None and driver.row.branch < needed.branch
+    return driver.version.precedes(limit)
+
+
+def driver_runs_cuda(driver: Driver, other: Candidate, situation: Situation) -> Objections:
+    cuda = other.built_for
+    row = other.row if isinstance(other.row, ToolkitRow) else situation.catalog.cuda(cuda) if cuda else None
+    if row is None or situation.host.embedded:
+        return
+    floor = row.floor_windows if situation.host.windows_driver else row.floor_linux
+    if is_older(driver, floor, situation):
+        yield Objection(f"driver {other.part}", f"{other} needs driver {floor} or newer, not {driver.version}")
