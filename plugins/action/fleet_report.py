@@ -8,16 +8,16 @@ from ansible.utils.display import Display
 from ..plugin_utils._ansible.action import Action, Arguments, Result, Variables, controller_path
 from ..plugin_utils._ansible.record import record_in_context
 from ..plugin_utils._model.errors import InputError
+from ..plugin_utils._model.record import HostRecord
 from ..plugin_utils._model.spelling import read_flag
 from ..plugin_utils._planner.lock import lock_entry, update_lock
 from ..plugin_utils._report.artifact import artifact
 from ..plugin_utils._report.files import DEFAULT_FOLDER, in_folder, rebuild
 from ..plugin_utils._report.record import Run
-from ..plugin_utils._report.summary import Data
 from ..plugin_utils._report.terminal import table
 
 
-def _dropped_out(variables: Variables) -> list[Data]:
+def _dropped_out(variables: Variables) -> list[HostRecord]:
     """Ansible runs no more tasks for these hosts, and the file of an earlier run must not speak for them."""
     run = Run(failure="It dropped out of the run before the report. Mend the failure that Ansible printed for it.")
     gone = {*variables["ansible_play_hosts_all"]} - {*variables["ansible_play_hosts"]}
@@ -29,7 +29,7 @@ def _dropped_out(variables: Variables) -> list[Data]:
     ]
 
 
-def _lock(path: Path, records: Sequence[Data]) -> str:
+def _lock(path: Path, records: Sequence[HostRecord]) -> str:
     plans = {record["host"]: record["plan"] for record in records if record["plan"]}
     # These say nothing of the versions that a host should have.
     plans = {name: plan for name, plan in plans.items() if not (plan.get("no_gpu") or plan.get("purge"))}
