@@ -1,8 +1,14 @@
+import contextlib
+
 import jinja2
 import pytest
 from ansible.plugins.filter import core, urlsplit
 
 from ansible_collections.gpulab.cuda.plugins.module_utils._download.cache_client import cache_trouble
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import HostError
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.machine import Machine
+from ansible_collections.gpulab.cuda.plugins.module_utils._host.trust import Exposure
+from ansible_collections.gpulab.cuda.plugins.module_utils._tasks.cache_server import prepare_cache
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.cache_settings import read_cache_settings
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
 from lab.driving import CHECKOUT
@@ -78,6 +84,20 @@ def test_a_cache_of_an_earlier_release_keeps_its_files_and_no_result_has_the_pas
     written = jinja.get_template(f"{name}.j2").render(gpu_proxy=proxy, __cache_server=server)
     assert written == (CHECKOUT / "tests/stored/0.3.0" / name).read_text()
     assert "ann:" not in str(settings)
+
+
+@pytest.mark.parametrize(
+    ("owner", "is_link", "is_taken"), [("proxy", False, True), ("proxy", True, False), ("student", False, False)]
+)
+def test_only_squids_user_may_own_the_folder_above_the_cache(tmp_path, monkeypatch, owner, is_link, is_taken):
+    spool, machine = tmp_path.resolve() / "spool", Machine()
+    spool.mkdir()
+    if is_link:
+        (spool / "gpulab").symlink_to(tmp_path / "elsewhere")
+    exposures = {str(spool): Exposure(str(spool), f"the user {owner}")}
+    monkeypatch.setattr(machine, "exposure", exposures.get)
+    with contextlib.nullcontext() if is_taken else pytest.raises(HostError, match=f"{owner} can write"):
+        prepare_cache(machine, {"folder": str(spool / "gpulab"), "megabytes": 100}, check_mode=True)
 
 
 def test_a_closed_port_and_another_program_are_not_taken_for_the_cache(tmp_path):

@@ -14,6 +14,7 @@ from .._host.accounts import find_user
 from .._host.errors import HostError
 from .._host.machine import Machine, free_bytes, require_trusted, write_atomically
 from .._host.shape import Misshapen, read_stored
+from .._host.trust import Exposure
 from .._host.typed import TypedDict
 from .._packages.families import package_manager
 from .transaction import apply_transaction
@@ -24,6 +25,7 @@ CLIENT, CERTIFICATE, KEY = FOLDER + "/client.json", FOLDER + "/authority.pem", F
 READ_AT_START = (FOLDER + "/squid.conf", CERTIFICATE, f"/etc/systemd/system/{SERVICE}.service")
 STOCK_UNIT = "/etc/systemd/system/squid.service"
 MAKERS = ("/usr/lib*/squid/security_file_certgen", "/usr/sbin/security_file_certgen")
+SQUID_USERS = ("proxy", "squid")
 START_SECONDS = 30
 AUTHORITY = """[req]
 distinguished_name = name
@@ -139,13 +141,29 @@ def _megabytes(machine: Machine, settings: Settings) -> int:
     return int(min(settings["megabytes"], ((free_bytes(settings["folder"]) >> 20) + int(used[0] if used else 0)) * 0.8))
 
 
-def _own_folder(machine: Machine, folder: str) -> None:
-    """The folder itself is Squid's, but whoever can replace it could have root give Squid any other."""
-    for path in (os.path.normpath(folder), machine.resolve(folder)):
-        require_trusted(machine.exposure(os.path.dirname(path)), f"gpu_cache_dir cannot be {folder}")
+def _own_folder(machine: Machine, folder: str) -> str:
+    """Where it really is. Whoever can replace it could have root give Squid any other.
+
+    Squid's own user may own the folder above it, as in /var/spool/squid, since _hand_over follows no link there.
+    """
+    real = machine.resolve(folder)
+    squids_own = [Exposure(os.path.dirname(real), f"the user {user}") for user in SQUID_USERS]
+    for path in (os.path.normpath(folder), real):
+        exposed = machine.exposure(os.path.dirname(path))
+        require_trusted(None if exposed in squids_own else exposed, f"gpu_cache_dir cannot be {folder}")
     found = os.listdir(folder) if machine.exists(folder) else []
     if any(not re.fullmatch(r"[0-9A-F]{2}|swap\.state.*|lost\+found", name) for name in found):
         raise HostError(f"gpu_cache_dir is {folder}, which holds other files. Choose a new or an empty folder.")
+    return real
+
+
+def _hand_over(folder: str, uid: int, gid: int) -> None:
+    os.makedirs(folder, exist_ok=True)
+    handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        os.chown(handle, uid, gid)
+    finally:
+        os.close(handle)
 
 
 def _runs_with_its_files(machine: Machine) -> bool:
@@ -167,8 +185,7 @@ def _wait_until_it_serves(machine: Machine, settings: Settings) -> None:
 
 
 def prepare_cache(machine: Machine, settings: Settings, check_mode: bool) -> Prepared:
-    folder = settings["folder"]
-    _own_folder(machine, folder)
+    folder = _own_folder(machine, settings["folder"])
     found = _find_squid(machine)
     if check_mode and not found:
         return {"changed": True}
@@ -178,9 +195,8 @@ def prepare_cache(machine: Machine, settings: Settings, check_mode: bool) -> Pre
     has_folder = machine.exists(folder) and os.stat(folder).st_uid == user.pw_uid
     changed = not (found and has_authority and has_folder)
     if changed and not check_mode:
-        for path in (FOLDER, folder):
-            os.makedirs(path, exist_ok=True)
-        os.chown(folder, user.pw_uid, user.pw_gid)
+        os.makedirs(FOLDER, exist_ok=True)
+        _hand_over(folder, user.pw_uid, user.pw_gid)
         if not has_authority:
             _make_authority()
     needs_start = changed or not _runs_with_its_files(machine)
