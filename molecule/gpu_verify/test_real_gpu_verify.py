@@ -1,6 +1,6 @@
 from lab.driving import CHECKOUT, is_untouched
 
-PROGRAMS = CHECKOUT / "plugins/plugin_utils/_planner/programs"
+PROGRAMS = {path.name: path for path in CHECKOUT.glob("plugins/plugin_utils/_parts/*/programs/*")}
 
 
 def test_check_mode_left_the_fresh_host_untouched(fresh):
@@ -29,7 +29,7 @@ def test_what_only_root_could_run_fails(lab, root):
 
 def run_program(student, name, call):
     script = f"import runpy; program = runpy.run_path('/tmp/{name}'); {call}"
-    student.check_output(f"printf %%s %s > /tmp/{name}", (PROGRAMS / name).read_text())
+    student.check_output(f"printf %%s %s > /tmp/{name}", PROGRAMS[name].read_text())
     return student.run("/opt/torch/bin/python -c %s", script)
 
 

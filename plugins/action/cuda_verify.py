@@ -9,7 +9,7 @@ from ..plugin_utils._ansible.request import facts_of
 from ..plugin_utils._catalog.tables import load_catalog
 from ..plugin_utils._model.spelling import read_choice, read_flag, read_list
 from ..plugin_utils._parts.common.host import read_host
-from ..plugin_utils._planner import checks, windows_checks
+from ..plugin_utils._planner import checks
 from ..plugin_utils._report.record import tell_checks
 
 
@@ -65,15 +65,18 @@ class ActionModule(Action):
         host = read_host(facts, read_list(arguments.get("assume_cards")), catalog)
         if not host.cards:
             return {"checks": _not_run("the host has no usable NVIDIA card")}
-        system = windows_checks if host.windows else checks
-        wanted = system.draw_up(host, None if plan and plan.get("deferred") else plan, level, catalog)
+        wanted = checks.draw_up(host, None if plan and plan.get("deferred") else plan, level, catalog)
         user = arguments.get("user") or DEFAULT_USER
-        fingerprint = system.fingerprint(facts, wanted, user)
+        fingerprint = checks.fingerprint(facts, wanted, user, host.windows)
         last = checks.last_proof(facts, fingerprint)
         wait = checks.why_cards_must_wait(facts, plan, spare_jobs=run != "always")
         if not wanted or run == "never" or (run == "if_changed" and not checks.could_say_more(last, bool(wait))):
             return {"checks": last}
-        options = {"checks": checks.postponed(wanted, wait), "programs": system.programs(), "fingerprint": fingerprint}
+        options = {
+            "checks": checks.postponed(wanted, wait),
+            "programs": checks.programs(host.windows),
+            "fingerprint": fingerprint,
+        }
         options |= {"timeout": arguments["timeout"]} if arguments.get("timeout") else {}
         options |= {} if host.windows else {"user": user}
         module = "gpulab.cuda.win_cuda_verify" if host.windows else "gpulab.cuda.cuda_verify"

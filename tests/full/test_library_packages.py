@@ -9,7 +9,7 @@ from support.mirror import serving
 from support.toolkits import add_lab_toolkit
 from support.wheels import write_torch
 
-LOADS = (CHECKOUT / "plugins/plugin_utils/_planner/programs/cudnn_loads.py").read_text()
+LOADS = (CHECKOUT / "plugins/plugin_utils/_parts/cudnn/programs/cudnn_loads.py").read_text()
 WISHES = {"nvidia_driver_version": "none", "cudnn_source": "package"}
 HOLDS = {"ubuntu2404": "apt-mark showhold", "rocky9": "dnf -q versionlock list", "leap15": "zypper locks"}
 

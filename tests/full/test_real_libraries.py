@@ -21,7 +21,7 @@ from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import Ho
 from lab.driving import CHECKOUT
 
 NINE = "cudnn-linux-x86_64-9.10.2.21_cuda11-archive"
-LOADS = CHECKOUT / "plugins/plugin_utils/_planner/programs/cudnn_loads.py"
+LOADS = CHECKOUT / "plugins/plugin_utils/_parts/cudnn/programs/cudnn_loads.py"
 
 
 def run(*command, **options):

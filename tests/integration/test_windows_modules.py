@@ -9,7 +9,8 @@ import pytest
 
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.common.host import read_host
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner import windows_checks as checks
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.driver.checks import PROGRAMS
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner import checks
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.windows_facts import interpret_windows
 from lab.driving import CHECKOUT
@@ -132,7 +133,7 @@ def test_checks_fail_and_wait_for_what_is_broken(new_host, run, observe):
     facts = observe(host)
     host.machine.faults |= {"deviceQuery": "Result = FAIL", "nvidia-smi": "00000000:02:00.0"}
     wanted = checks.draw_up(read_host(facts, [], SHIPPED), None, "device", SHIPPED)
-    results = run(host, "win_cuda_verify", checks=wanted, programs=checks.programs())["checks"]
+    results = run(host, "win_cuda_verify", checks=wanted, programs=checks.programs(windows=True))["checks"]
     assert {one["id"]: one["status"] for one in results if one["status"] != "passed"} == {
         "nvcc_11.8": "not_run",
         "kernel_runs_11.8": "not_run",
@@ -182,7 +183,7 @@ def test_the_device_checks_against_a_stand_in_driver(tmp_path, question, fault, 
     subprocess.run(library, check=True)
     if fault == "empty":
         (tmp_path / "libnvcuda.so").write_bytes(b"")
-    done = _pwsh("-File", checks.PROGRAMS / "device.ps1", *question.split(), LD_LIBRARY_PATH=str(tmp_path), FAULT=fault)
+    done = _pwsh("-File", PROGRAMS / "device.ps1", *question.split(), LD_LIBRARY_PATH=str(tmp_path), FAULT=fault)
     assert (done.returncode, answer in done.stdout + done.stderr) == (int(bool(fault)), True), done
 
 

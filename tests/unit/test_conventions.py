@@ -9,8 +9,8 @@ from lab.driving import CHECKOUT
 
 HOST_SIDE = [
     path
-    for folder in ("modules", "module_utils", "plugin_utils/_planner/programs")
-    for path in sorted((CHECKOUT / "plugins" / folder).rglob("*.py"))
+    for folder in ("modules", "module_utils", "plugin_utils/_parts/*/programs")
+    for path in sorted(CHECKOUT.glob(f"plugins/{folder}/**/*.py"))
 ]
 NEWER_THAN_3_6 = {
     "annotations",

@@ -10,6 +10,7 @@ from ansible_collections.gpulab.cuda.plugins.module_utils._environments.readings
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.common.host import read_host
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner import checks
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.driver.checks import PROGRAMS
 from support.fake_host import DRIVER
 
 LIBRARIES = "/usr/lib/x86_64-linux-gnu"
@@ -119,7 +120,7 @@ def test_level_install_loads_libcuda_and_those_others_that_the_driver_has(debian
 def test_the_program_names_the_library_that_does_not_load(tmp_path, whole, harm):
     (tmp_path / "libcuda.so.1").write_bytes(whole)
     (tmp_path / "libnvidia-ml.so.1").write_bytes(HARMS[harm](whole) if harm else whole)
-    command = [sys.executable, checks.PROGRAMS / "driver_libraries.py", "libcuda.so.1", "libnvidia-ml.so.1"]
+    command = [sys.executable, PROGRAMS / "driver_libraries.py", "libcuda.so.1", "libnvidia-ml.so.1"]
     done = subprocess.run(command, env={"LD_LIBRARY_PATH": str(tmp_path)}, capture_output=True, text=True)
     assert (done.returncode, done.stderr.startswith("libnvidia-ml.so.1 does not load")) == (bool(harm), bool(harm))
 

@@ -13,7 +13,8 @@ from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.cards import 
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.version import version
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.common.host import read_host
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.common.library_checks import usable_flags
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.driver.checks import PROGRAMS
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.environments.checks import usable_flags
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner import checks
 
 
@@ -109,7 +110,7 @@ def libcuda(tmp_path_factory):
 def test_the_device_program_against_a_stand_in_driver(libcuda, question, fault, said):
     environment = {"LD_LIBRARY_PATH": str(libcuda), "FAULT": fault}
     done = subprocess.run(
-        [sys.executable, checks.PROGRAMS / "device.py", question], env=environment, capture_output=True, text=True
+        [sys.executable, PROGRAMS / "device.py", question], env=environment, capture_output=True, text=True
     )
     assert (done.returncode, said in done.stdout + done.stderr) == (bool(fault), True)
 
@@ -117,5 +118,5 @@ def test_the_device_program_against_a_stand_in_driver(libcuda, question, fault, 
 @pytest.mark.parametrize(("addresses", "status"), [(["0000:3b:00.0"], 0), (["0000:3b:00.0", "0000:5e:00.0"], 1)])
 def test_the_driver_must_see_every_card(host, addresses, status):
     host.write("/bin/nvidia-smi", "#!/bin/sh\necho 00000000:3B:00.0\n")
-    command = [sys.executable, checks.PROGRAMS / "driver_cards.py", *addresses]
+    command = [sys.executable, PROGRAMS / "driver_cards.py", *addresses]
     assert subprocess.run(command, env={"PATH": str(host.path("/bin"))}, capture_output=True).returncode == status

@@ -12,9 +12,9 @@ from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.common.windows_
     read_windows_torch_path,
 )
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.driver.nvidia_smi import read_processes
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.driver.windows_facts import nvidia_number
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.toolkit import windows_variables as environment
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.windows_facts import nvidia_number
 from support.planning import plan, stack
 from support.windows.facts import PROGRAMS, facts
 from support.windows.machine import CUDA

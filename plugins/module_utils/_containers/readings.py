@@ -3,10 +3,11 @@
 import grp
 import json
 import re
-from typing import Any, Dict, Optional
+from typing import List, Optional
 
 from .._host import paths as _paths
 from .._host.machine import Machine
+from .observed import ContainerReadings, Engine
 
 PROGRAMS = {"docker": "dockerd", "containerd": "containerd", "podman": "podman"}
 RESTART_MARK = "/run/gpulab/restart-{engine}"
@@ -25,7 +26,7 @@ def running_containers(machine: Machine, engine: str) -> Optional[int]:
     return len(machine.glob("/run/containerd/io.containerd.runtime.v*/*/*"))
 
 
-def docker_settings(machine: Machine) -> Any:
+def docker_settings(machine: Machine) -> object:
     """None for a file that Docker could not read either."""
     try:
         return json.loads((machine.read(_paths.DOCKER_SETTINGS) or "").lstrip("\ufeff").strip() or "{}")
@@ -41,7 +42,7 @@ def _is_configured(machine: Machine, engine: str) -> bool:
     return engine == "podman" or any("runtimes.nvidia" in (machine.read(path) or "") for path in files)
 
 
-def _engine(machine: Machine, engine: str) -> Dict[str, Any]:
+def _engine(machine: Machine, engine: str) -> Engine:
     mark = machine.line(RESTART_MARK.format(engine=engine))
     is_due = bool(mark) and mark == main_pid(machine, engine)
     return {
@@ -51,14 +52,14 @@ def _engine(machine: Machine, engine: str) -> Dict[str, Any]:
     }
 
 
-def _members(group: str) -> Any:
+def _members(group: str) -> List[str]:
     try:
         return grp.getgrnam(group).gr_mem
     except KeyError:
         return []
 
 
-def read_containers(machine: Machine) -> Dict[str, Any]:
+def read_containers(machine: Machine) -> ContainerReadings:
     files = machine.glob("/etc/cdi/nvidia.*") + machine.glob("/var/run/cdi/nvidia.*")
     specs = [machine.read(path) or "" for path in files]
     settings = docker_settings(machine)

@@ -3,18 +3,19 @@
 import contextlib
 import glob
 import re
-from typing import Any, Dict, List, Mapping, Optional
+from typing import List, Mapping, Optional
 
 from .._host import paths as _paths
 from .._host.machine import Machine
 from .._host.shape import LaterFormat
 from .manifest import MANIFEST, STORE, VOID_STORE, damaged_files, header_version, read_manifest
+from .observed import CudnnReading
 
 HEADERS = ("include/cudnn_version.h", "include/cudnn.h", "include/*-linux-gnu/cudnn_version*.h", "include/cudnn_v*.h")
 LIBRARIES = ("lib64", "lib", "lib/*-linux-gnu")
 
 
-def _cudnn(machine: Machine, root: str, is_exposed: bool) -> Optional[Dict[str, Any]]:
+def _cudnn(machine: Machine, root: str, is_exposed: bool) -> Optional[CudnnReading]:
     """A manifest that another account may have written is not believed."""
     manifest = None
     # The repair that then follows refuses, and says why.
@@ -26,7 +27,9 @@ def _cudnn(machine: Machine, root: str, is_exposed: bool) -> Optional[Dict[str, 
             "path": root,
             "managed": True,
             "damaged": damaged,
-            **{key: manifest.get(key) for key in ("version", "source", "cuda")},
+            "version": manifest["version"],
+            "source": manifest.get("source"),
+            "cuda": manifest.get("cuda"),
         }
     escaped = glob.escape(root)
     headers = (machine.read(path) or "" for pattern in HEADERS for path in machine.glob(f"{escaped}/{pattern}"))
@@ -37,10 +40,10 @@ def _cudnn(machine: Machine, root: str, is_exposed: bool) -> Optional[Dict[str, 
     if not libraries or not version:
         return None
     managed = not is_exposed and machine.exists(f"{root}/{STORE}") and not machine.exists(f"{root}/{VOID_STORE}")
-    return {"path": root, "version": version, "managed": managed, "damaged": [MANIFEST] * managed}
+    return {"path": root, "version": version, "managed": managed, "damaged": [MANIFEST] if managed else []}
 
 
-def read_cudnn(machine: Machine, is_exposed: Mapping[str, bool]) -> List[Dict[str, Any]]:
+def read_cudnn(machine: Machine, is_exposed: Mapping[str, bool]) -> List[CudnnReading]:
     """`is_exposed` has each toolkit's root."""
     roots = [*sorted({_paths.DISTRO_TOOLKIT, *is_exposed}), "/usr"]
     return [cudnn for cudnn in (_cudnn(machine, root, is_exposed.get(root, False)) for root in roots) if cudnn]

@@ -4,12 +4,14 @@ import importlib.util
 import os
 import re
 import sys
-from typing import Any, Dict, List, Optional, Tuple
+from typing import List, Optional, Tuple
 
 from .._host.exposures import module_exposures
 from .._host.machine import Machine
+from .._host.observed import Answer
 from .._host.trust import Exposure
 from .known_cards import read_known_cards
+from .observed import BusCard, CardReadings, SmiAnswer
 
 NVIDIA = "0x10de"
 DISPLAY_CLASSES = ("0x0300", "0x0302")
@@ -93,7 +95,7 @@ def _vgpu_manager(config: bytes) -> Optional[str]:
     return version.group().decode() if version else ""
 
 
-def _card(machine: Machine, device: str) -> Dict[str, Any]:
+def _card(machine: Machine, device: str) -> BusCard:
     config = machine.content(device + "/config", 256) or b""
     return {
         "address": os.path.basename(device),
@@ -106,7 +108,7 @@ def _card(machine: Machine, device: str) -> Dict[str, Any]:
     }
 
 
-def read_bus(machine: Machine) -> List[Dict[str, Any]]:
+def read_bus(machine: Machine) -> List[BusCard]:
     return [_card(machine, device) for device in _devices(machine, DISPLAY_CLASSES)]
 
 
@@ -120,18 +122,18 @@ def _pynvml_exposure(machine: Machine) -> Optional[Exposure]:
     return machine.exposure(spec.origin) or machine.exposure_within(folder + "/__pycache__")
 
 
-def _ask_nvml(machine: Machine, timeout: float) -> Optional[Dict[str, Any]]:
+def _ask_nvml(machine: Machine, timeout: float) -> Optional[Answer]:
     if module_exposures(machine) or _pynvml_exposure(machine):
         return None
     outcome = machine.run([sys.executable, "-c", NVML_SCRIPT], timeout)
-    return None if outcome.rc == NO_PYNVML else dict(outcome._asdict())
+    return None if outcome.rc == NO_PYNVML else Answer(rc=outcome.rc, stdout=outcome.stdout, stderr=outcome.stderr)
 
 
-def _ask_smi(machine: Machine, program: str, timeout: float) -> Dict[str, Any]:
+def _ask_smi(machine: Machine, program: str, timeout: float) -> SmiAnswer:
     outcome = machine.run([program, "-q", "-x"], timeout)
     if outcome.rc is not None and "<nvidia_smi_log" not in outcome.stdout:
         outcome = machine.run([program, "-q"], timeout)
-    answer = dict(outcome._asdict())
+    answer = SmiAnswer(rc=outcome.rc, stdout=outcome.stdout, stderr=outcome.stderr)
     if outcome.rc == 0:
         # Old drivers do not know this field, and the catalog covers their cards.
         query = machine.run([program, "--query-gpu=pci.bus_id,compute_cap", "--format=csv,noheader"], timeout)
@@ -142,7 +144,7 @@ def _ask_smi(machine: Machine, program: str, timeout: float) -> Dict[str, Any]:
     return answer
 
 
-def read_gpus(machine: Machine, timeout: float) -> Dict[str, Any]:
+def read_gpus(machine: Machine, timeout: float) -> CardReadings:
     program = machine.which("nvidia-smi", WSL_TOOLS)
     bus = read_bus(machine)
     # Either tool makes the kernel try the module, which is pointless while other drivers hold every card.

@@ -2,13 +2,14 @@
 
 import os
 import re
-from typing import Any, Dict, List, Optional
+from typing import Dict, List, Optional, cast
 
 from .._host import paths as _paths
 from .._host.machine import Machine
 from .._host.version_order import kernel_order
 from .._packages.build_logs import decisive_lines
 from .._packages.families import package_manager
+from .observed import Alternative, Kernel, KernelModule, KernelReadings
 
 # Debian renames the module after its branch.
 CORE_MODULE = re.compile(r"(nvidia(?:-current|-tesla(?:-\d+)?|-legacy-\d+xx)?(?:-open)?)\.ko(?:\.\w+)?")
@@ -21,7 +22,7 @@ def module_files(machine: Machine, release: str) -> List[str]:
     return [f"/lib/modules/{release}/{path}" for path in listed]
 
 
-def _modules(machine: Machine, release: str) -> Dict[str, Dict[str, Any]]:
+def _modules(machine: Machine, release: str) -> Dict[str, KernelModule]:
     files = module_files(machine, release)
     modules = {}
     for path in files:
@@ -32,7 +33,7 @@ def _modules(machine: Machine, release: str) -> Dict[str, Dict[str, Any]]:
             )
             family = [other for other in files if os.path.basename(other).startswith(core.group(1) + "-")]
             complete = any("-uvm.ko" in other for other in family) and all(map(machine.watch, family))
-            modules[core.group(1)] = {**fields, "complete": complete}
+            modules[core.group(1)] = cast(KernelModule, {**fields, "complete": complete})
     return modules
 
 
@@ -41,7 +42,7 @@ def _compiler(machine: Machine, release: str) -> Optional[str]:
     return found.group(1) if found else None
 
 
-def _kernel(machine: Machine, release: str) -> Dict[str, Any]:
+def _kernel(machine: Machine, release: str) -> Kernel:
     images = (f"/boot/initrd.img-{release}", f"/boot/initramfs-{release}.img", f"/boot/initrd-{release}")
     initramfs, rules = next(filter(None, map(machine.modified, images)), None), machine.modified(_paths.MODPROBE)
     return {
@@ -54,7 +55,7 @@ def _kernel(machine: Machine, release: str) -> Dict[str, Any]:
     }
 
 
-def _alternative(machine: Machine, name: str) -> Optional[Dict[str, Any]]:
+def _alternative(machine: Machine, name: str) -> Optional[Alternative]:
     """Debian's switch between driver branches, and whether every link of the chosen one is in place."""
     answer = machine.run(["update-alternatives", "--query", name])
     if answer.rc != 0:
@@ -93,7 +94,7 @@ def unbuilt_kernels(machine: Machine, version: str) -> List[str]:
     ]
 
 
-def read_kernels(machine: Machine, running: str) -> Dict[str, Any]:
+def read_kernels(machine: Machine, running: str) -> KernelReadings:
     # DKMS moves the log of a build that succeeds.
     logs = machine.glob("/var/lib/dkms/nvidia*/*/build/make.log")
     return {

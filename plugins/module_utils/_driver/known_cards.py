@@ -1,24 +1,25 @@
 """Private: the cards that a host has had. They are kept on the host, since a controller may keep no files."""
 
 import json
-from typing import Optional
+from typing import Optional, cast
 
 from .._host import paths as _paths
 from .._host.errors import HostError
 from .._host.machine import Machine
-from .._host.shape import Document, Misshapen, read_stored
+from .._host.shape import Misshapen, read_stored
+from .observed import KnownCards
 
 CARD = {key + "?": (str, None) for key in ("address", "pci_id", "name", "uuid")}
 SHAPE = {"cards": [CARD], "removed": [str]}
 FORGET = "Check that the host has all its cards, and delete that: site.yml then notes them anew."
 
 
-def read_known_cards(machine: Machine) -> Optional[Document]:
+def read_known_cards(machine: Machine) -> Optional[KnownCards]:
     try:
-        return read_stored(machine, _paths.KNOWN_CARDS, SHAPE)
+        return cast(Optional[KnownCards], read_stored(machine, _paths.KNOWN_CARDS, SHAPE))
     except Misshapen as error:
         raise HostError(f"{error} {FORGET}") from error
 
 
-def write_known_cards(machine: Machine, known: Document) -> None:
+def write_known_cards(machine: Machine, known: KnownCards) -> None:
     machine.write(_paths.KNOWN_CARDS, json.dumps(known, indent=4, sort_keys=True) + "\n")

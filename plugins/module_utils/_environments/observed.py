@@ -6,6 +6,25 @@ from .._host.typed import TypedDict
 from .shapes import TorchLabel
 
 
+class EnvironmentOptions(TypedDict, total=False):
+    """The last two are as the user typed them."""
+
+    torch_path: str
+    torch_environments: object
+    torch_wheelhouse: object
+
+
+class EnvironmentRecord(TypedDict, total=False):
+    """What the collection notes in an environment."""
+
+    torch: TorchLabel
+    packages: List[str]
+    files: List[str]
+    adopted: bool
+    architectures: Optional[List[str]]
+    instead_of_conda: Optional[str]
+
+
 class EnvironmentReading(TypedDict):
     path: str
     ours: bool

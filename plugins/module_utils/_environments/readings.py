@@ -4,7 +4,7 @@ import csv
 import glob
 import os
 import re
-from typing import Any, Dict, List, Mapping, Optional
+from typing import Any, Dict, List, Optional, cast
 from urllib.parse import unquote, urlsplit
 
 from .._host.accounts import User, acting_as, owner_name
@@ -12,6 +12,7 @@ from .._host.binaries import corrupt_binaries
 from .._host.machine import Machine
 from .._host.places import locate, reader_of
 from .._host.shape import Misshapen, read_stored
+from .observed import EnvironmentOptions, EnvironmentReading, EnvironmentRecord, FurtherEnvironments
 
 RECORD = "gpulab.json"
 RECORD_SHAPE = {
@@ -107,8 +108,8 @@ def _damaged_conda_packages(machine: Machine, path: str) -> List[str]:
     ]
 
 
-def _record(machine: Machine, path: str) -> Optional[Dict[str, Any]]:
-    return _stored(machine, f"{path}/{RECORD}", RECORD_SHAPE)
+def _record(machine: Machine, path: str) -> Optional[EnvironmentRecord]:
+    return cast(Optional[EnvironmentRecord], _stored(machine, f"{path}/{RECORD}", RECORD_SHAPE))
 
 
 def is_ours(machine: Machine, path: str) -> bool:
@@ -141,7 +142,7 @@ def _reader(machine: Machine, path: str) -> Optional[User]:
     return next(filter(None, (reader_of(machine, one) for one in (path, *texts))), None)
 
 
-def read_torch(machine: Machine, path: str) -> Optional[Dict[str, Any]]:
+def read_torch(machine: Machine, path: str) -> Optional[EnvironmentReading]:
     """None where the path is free: absent, or an empty folder."""
     with acting_as(_reader(machine, path)):
         return _environment(machine, path)
@@ -159,7 +160,7 @@ def _torch_wheels(machine: Machine, folder: str) -> List[str]:
         return [os.path.basename(wheel) for wheel in machine.glob(glob.escape(folder) + "/torch-*.whl")]
 
 
-def _environment(machine: Machine, path: str) -> Optional[Dict[str, Any]]:
+def _environment(machine: Machine, path: str) -> Optional[EnvironmentReading]:
     if not machine.glob(glob.escape(path) + "/*") and not os.path.isfile(machine.root + path):
         return None
     site, ours, kind = _site_packages(machine, path), is_ours(machine, path), _kind(machine, path)
@@ -192,7 +193,7 @@ def _environment(machine: Machine, path: str) -> Optional[Dict[str, Any]]:
     }
 
 
-def read_more_torch(machine: Machine, options: Mapping[str, Any]) -> Dict[str, Any]:
+def read_more_torch(machine: Machine, options: EnvironmentOptions) -> FurtherEnvironments:
     """The further environments, and the wheelhouses on the host. The planner tells what is wrong with the options."""
     listed = options.get("torch_environments")
     entries = [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []

@@ -3,9 +3,10 @@
 import os
 import pwd
 import re
-from typing import Any, Dict, List, NamedTuple, Optional, Set
+from typing import List, NamedTuple, Optional, Set
 
 from .machine import Machine
+from .observed import Use
 from .process import REFUSED, Outcome
 
 # These hold a card open for as long as the host is up. Names are cut to 15 characters, as the kernel does.
@@ -70,7 +71,7 @@ def _ask_site(machine: Machine, idle_command: str) -> Outcome:
     return machine.run(["/bin/sh", "-c", idle_command], 60)
 
 
-def read_busy(machine: Machine, idle_command: Optional[str], own_pid: Optional[int] = None) -> List[Dict[str, Any]]:
+def read_busy(machine: Machine, idle_command: Optional[str], own_pid: Optional[int] = None) -> List[Use]:
     found = (_process(machine, folder) for folder in machine.glob("/proc/[0-9]*"))
     others = {process.pid: process for process in found if process}
     own_terminals = {0}
@@ -80,7 +81,7 @@ def read_busy(machine: Machine, idle_command: Optional[str], own_pid: Optional[i
         ancestor = others.pop(ancestor.parent, None)
 
     has_cards = bool(machine.glob("/dev/nvidia[0-9]*"))
-    busy: List[Dict[str, Any]] = [
+    busy: List[Use] = [
         {"kind": _kind(process), "user": _user(process.uid), "pid": process.pid, "process": process.name}
         for process in others.values()
         if has_cards and _uses_gpu(machine, process)

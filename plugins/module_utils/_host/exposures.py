@@ -7,6 +7,7 @@ from typing import Dict, List, Optional
 
 from . import paths as _paths
 from .machine import Machine
+from .observed import ExposureReading
 from .process import DISTRO_PATH, SYSTEM_PATH, folder_exposure
 from .trust import Exposure, exposure_within
 
@@ -62,7 +63,7 @@ def _printable(text: str) -> str:
     return text if text.isprintable() else ascii(text)[1:-1]
 
 
-def read_exposures(machine: Machine, toolkits: Dict[str, Optional[Exposure]]) -> List[Dict[str, str]]:
+def read_exposures(machine: Machine, toolkits: Dict[str, Optional[Exposure]]) -> List[ExposureReading]:
     """`toolkits` has been judged already, by root folder."""
     places = {
         path: toolkits.get(machine.resolve(path)) or machine.exposure(path)

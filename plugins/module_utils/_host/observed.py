@@ -2,6 +2,7 @@
 
 from typing import List, Optional
 
+from .state_shapes import State
 from .typed import TypedDict
 
 
@@ -82,6 +83,11 @@ class Service(TypedDict):
     active: bool
 
 
+class StateReadings(TypedDict):
+    state: Optional[State]
+    state_fault: Optional[str]
+
+
 class Run(TypedDict, total=False):
     id: str
     controller: str
@@ -95,3 +101,8 @@ class Claim(TypedDict, total=False):
     fault: str
     working: bool
     silent_seconds: int
+
+
+class ClaimResult(TypedDict):
+    changed: bool
+    granted: bool

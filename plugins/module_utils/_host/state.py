@@ -1,10 +1,11 @@
 """Private: the host's state file."""
 
 import json
-from typing import Dict, cast
+from typing import cast
 
 from . import paths as _paths
 from .machine import Machine
+from .observed import StateReadings
 from .shape import FORMAT, LaterFormat, Misshapen, read_stored, require_shape
 from .state_shapes import State, StateEntries
 
@@ -54,7 +55,7 @@ def read_state(machine: Machine) -> State:
     return cast(State, state)
 
 
-def state_readings(machine: Machine) -> Dict[str, object]:
+def state_readings(machine: Machine) -> StateReadings:
     """A host whose state cannot be read is still observed. Its plan fails."""
     try:
         return {"state": read_state(machine) or None, "state_fault": None}

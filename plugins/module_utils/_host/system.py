@@ -2,29 +2,29 @@
 
 import os
 import re
-from typing import Any, Dict, List, Optional
+from typing import Dict, List, Optional
 
 from ansible.module_utils import distro
 
 from .exposures import python_exposure
 from .machine import Machine, require_trusted
+from .observed import Compiler, OperatingSystem, Python, SecureBoot, System
 
 SECURE_BOOT = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 DKMS_KEYS = ("/var/lib/shim-signed/mok/MOK.der", "/var/lib/dkms/mok.pub")
 
 
-def read_os(machine: Machine) -> Dict[str, Optional[str]]:
+def read_os(machine: Machine) -> OperatingSystem:
     path = next((path for path in ("/etc/os-release", "/usr/lib/os-release") if machine.exists(path)), "/dev/null")
     release = distro.LinuxDistribution(include_lsb=False, os_release_file=machine.root + path).os_release_info()
-    fields = {
-        "id": "id",
-        "version": "version_id",
-        "codename": "version_codename",
-        "name": "pretty_name",
-        "like": "id_like",
+    return {
+        "id": release.get("id") or None,
+        "version": release.get("version_id") or None,
+        "codename": release.get("version_codename") or None,
+        "name": release.get("pretty_name") or None,
+        "like": release.get("id_like") or None,
+        "archive_codename": release.get("ubuntu_codename") or release.get("version_codename") or None,
     }
-    found = {ours: release.get(theirs) or None for ours, theirs in fields.items()}
-    return {**found, "archive_codename": release.get("ubuntu_codename") or found["codename"]}
 
 
 def _glibc() -> Optional[str]:
@@ -44,7 +44,7 @@ def _programs(machine: Machine, default: str, suffix: str) -> List[str]:
     return list(by_file.values())
 
 
-def _compilers(machine: Machine) -> List[Dict[str, str]]:
+def _compilers(machine: Machine) -> List[Compiler]:
     paths = (path for path in _programs(machine, "gcc", r"-\d+") if not machine.exposure(path))
     answers = ((path, machine.run([path, "-dumpfullversion", "-dumpversion"])) for path in paths)
     return [
@@ -52,14 +52,14 @@ def _compilers(machine: Machine) -> List[Dict[str, str]]:
     ]
 
 
-def _pythons(machine: Machine) -> List[Dict[str, str]]:
+def _pythons(machine: Machine) -> List[Python]:
     paths = (path for path in _programs(machine, "python3", r"\.\d+") if not python_exposure(machine, path))
     names = ((path, os.path.basename(machine.resolve(path))) for path in paths)
     found = ((path, re.search(r"3\.\d+", name)) for path, name in names)
     return [{"version": number.group(), "path": machine.resolve(path)} for path, number in found if number]
 
 
-def _secure_boot(machine: Machine) -> Dict[str, bool]:
+def _secure_boot(machine: Machine) -> SecureBoot:
     """mokutil's exit status is reversed between its versions, so only its text counts."""
     enabled = (machine.read(SECURE_BOOT) or "").endswith("\x01")
     if not enabled:
@@ -70,7 +70,7 @@ def _secure_boot(machine: Machine) -> Dict[str, bool]:
     return {"secure_boot": True, "dkms_key_enrolled": "already enrolled" in answer or "already in db" in answer}
 
 
-def read_system(machine: Machine, package_manager: Optional[str]) -> Dict[str, Any]:
+def read_system(machine: Machine, package_manager: Optional[str]) -> System:
     for folder in ("/usr/bin", "/usr/sbin"):
         require_trusted(machine.exposure(folder), f"Root runs no program in {folder}")
     uname = os.uname()

@@ -1,11 +1,12 @@
 """Private: the entries that apt has for a vendor's repository, and the keys that they trust."""
 
 import re
-from typing import Any, Dict, List, Optional, Set
+from typing import List, Optional, Set
 
 from .._download.openpgp import read_keys
 from .._host.machine import Machine
 from .apt_sources import Entry, entries
+from .observed import VendorEntry
 
 VENDOR_PLACE = re.compile(r"/compute/cuda/repos/|/libnvidia-container/")
 
@@ -36,7 +37,7 @@ def fingerprints_of(machine: Machine, entry: Entry) -> Optional[Set[str]]:
     return {fingerprint for path in paths for fingerprint in read_keys(machine.content(path) or b"")}
 
 
-def vendor_entries(machine: Machine) -> List[Dict[str, Any]]:
+def vendor_entries(machine: Machine) -> List[VendorEntry]:
     found = [(entry, fingerprints_of(machine, entry)) for entry in entries(machine) if VENDOR_PLACE.search(entry.uri)]
     return [
         {

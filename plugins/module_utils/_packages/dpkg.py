@@ -1,11 +1,12 @@
 """Private: the stack's packages in dpkg's database, and which of them lack dependencies or whole files."""
 
 import re
-from typing import Any, Dict, Iterator, List, Optional, Set
+from typing import Dict, Iterator, List, Optional, Set
 
 from .._host.binaries import corrupt_binaries
 from .._host.machine import Machine
 from .names import CUDNN_LIBRARY, OF_INTEREST, driver_release, toolkit_series
+from .observed import Package, PackageDamage, PackageReadings
 
 Stanza = Dict[str, str]
 
@@ -104,8 +105,8 @@ class Database:
         groups = (choices for package in self.packages.values() for choices in _dependencies(package))
         return sorted({choices[0] for choices in groups if len(choices) == 1 and choices[0] not in self._providers})
 
-    def damage(self, kernel: str) -> List[Dict[str, Any]]:
-        found = []
+    def damage(self, kernel: str) -> List[PackageDamage]:
+        found: List[PackageDamage] = []
         seen: Dict[str, Set[str]] = {"driver": set(), "toolkit": set(), "cudnn": set()}
         for name, package in sorted(self.packages.items()):
             part = _part(package, kernel)
@@ -136,7 +137,7 @@ def _nvidias_files(machine: Machine) -> Set[str]:
     }
 
 
-def read_dpkg_packages(machine: Machine, kernel: str) -> Dict[str, Any]:
+def read_dpkg_packages(machine: Machine, kernel: str) -> PackageReadings:
     database = Database(machine)
     relevant = {
         name: entry
@@ -148,7 +149,7 @@ def read_dpkg_packages(machine: Machine, kernel: str) -> Dict[str, Any]:
         for name, entry in relevant.items()
     )
     listed = _nvidias_files(machine) if in_doubt else set()
-    packages = {
+    packages: Dict[str, Package] = {
         name: {
             "version": entry["version"],
             "by_nvidia": "nvidia.com" in entry.get("maintainer", "") or f"{name}_{entry['version']}" in listed,

@@ -1,7 +1,7 @@
 """Private: the families of distributions, one row for each package manager."""
 
 import re
-from typing import Any, Callable, Dict, NamedTuple, Optional, Type
+from typing import Callable, NamedTuple, Optional, Type
 
 from .._host.errors import HostError
 from .._host.machine import Machine
@@ -10,6 +10,7 @@ from .apt import Apt
 from .dnf import Dnf
 from .dpkg import read_dpkg_packages
 from .manager import LOCK_SECONDS, Manager
+from .observed import PackageReadings
 from .rpm_database import read_rpm_packages
 from .shapes import TransactionOptions
 from .zypper import Zypper
@@ -18,7 +19,7 @@ from .zypper import Zypper
 class Family(NamedTuple):
     manager: Type[Manager]
     systems: str  # a pattern for the ID or ID_LIKE in os-release
-    read_packages: Callable[[Machine, str], Dict[str, Any]]  # is given the running kernel
+    read_packages: Callable[[Machine, str], PackageReadings]  # is given the running kernel
 
 
 FAMILIES = (
@@ -38,7 +39,7 @@ def package_manager(machine: Machine) -> Optional[str]:
     return family.manager.NAME if family else None
 
 
-def read_packages(machine: Machine, kernel: str) -> Dict[str, Any]:
+def read_packages(machine: Machine, kernel: str) -> PackageReadings:
     family = _family(machine)
     return family.read_packages(machine, kernel) if family else read_dpkg_packages(machine, kernel)
 

@@ -1,12 +1,13 @@
 """Private: the stack's packages in rpm's database, and which of them have lost or corrupt files."""
 
 import re
-from typing import Any, Dict, List, Set, Tuple
+from typing import Dict, List, Set, Tuple
 
 from .._host.binaries import corrupt_binaries
 from .._host.machine import Machine
 from .._host.version_order import rpm_order
 from .names import CUDNN_LIBRARY, OF_INTEREST, driver_set, toolkit_series
+from .observed import Package, PackageDamage, PackageReadings
 
 LOCK_LISTS = ("/etc/dnf/plugins/versionlock.list", "/etc/dnf/versionlock.toml", "/etc/zypp/locks")
 LOCKED_NAME = re.compile(r'^(?:name = "(\S+)"|solvable_name: (\S+)|(?:\d+:)?([^#!\s]\S*)-[^-\s]+-[^-\s]+\*)$', re.M)
@@ -27,7 +28,7 @@ def rpm_holds(machine: Machine) -> Set[str]:
     return {"".join(names) for path in LOCK_LISTS for names in LOCKED_NAME.findall(machine.read(path) or "")}
 
 
-def _damage(machine: Machine, parts: Dict[str, str]) -> List[Dict[str, Any]]:
+def _damage(machine: Machine, parts: Dict[str, str]) -> List[PackageDamage]:
     form = r"[%{=NAME}\t%{FILESTATES}\t%{FILEFLAGS}\t%{FILENAMES}\n]"
     listed = machine.run(["rpm", "--query", "--queryformat", form, *parts], 120).stdout if parts else ""
     rows = [row for row in re.findall(r"^(\S+)\t0\t(\d+)\t(.*)$", listed, re.M) if not int(row[1]) & OPTIONAL_FILE]
@@ -43,9 +44,9 @@ def _damage(machine: Machine, parts: Dict[str, str]) -> List[Dict[str, Any]]:
     ]
 
 
-def read_rpm_packages(machine: Machine, _kernel: str) -> Dict[str, Any]:
+def read_rpm_packages(machine: Machine, _kernel: str) -> PackageReadings:
     held = rpm_holds(machine)
-    packages: Dict[str, Dict[str, Any]] = {
+    packages: Dict[str, Package] = {
         name: {"version": version, "by_nvidia": "nvidia" in vendor.lower(), "held": name in held}
         for name, version, vendor in rpm_rows(machine)
         if OF_INTEREST.fullmatch(name) or toolkit_series(name)

@@ -2,12 +2,13 @@
 
 import glob
 import os
-from typing import Dict, Iterable, List, Optional
+from typing import Iterable, List, Optional
 
 from .._cudnn.manifest import MANIFEST
 from .._host import paths as _paths
 from .._host.binaries import corrupt_binaries
 from .._host.machine import Machine
+from .observed import Binaries
 
 SYSTEM_FOLDERS = ("/usr/lib/*-linux-gnu", "/usr/lib64", "/usr/lib")
 # WSL and Jetson have folders of their own.
@@ -30,7 +31,7 @@ def _corrupt(machine: Machine, paths: Iterable[str]) -> List[str]:
 
 def read_binaries(
     machine: Machine, toolkit_roots: List[str], cudnn_roots: List[str], torch_path: Optional[str], smi_answers: bool
-) -> Dict[str, object]:
+) -> Binaries:
     libraries = [path for path in _found(machine, DRIVER_FOLDERS, DRIVER_LIBRARIES) if machine.exists(path)]
     roots = sorted({machine.resolve(root) for pattern in TOOLKITS for root in machine.glob(pattern)})
     # The nvcc of a toolkit in the facts is judged by running it.

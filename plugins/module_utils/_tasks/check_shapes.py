@@ -59,3 +59,8 @@ class CheckResult(_CheckResult, total=False):
     cards: List[str]
     out_of_reach: List[str]
     seconds: float
+
+
+class Proof(TypedDict):
+    fingerprint: str
+    checks: List[CheckResult]

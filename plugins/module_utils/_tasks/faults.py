@@ -2,13 +2,15 @@
 
 import os
 import re
-from typing import Any, Dict, List, Optional
+from typing import Dict, List, Optional
 
 from .._driver.boot_space import boot_space
 from .._host import paths as _paths
 from .._host.machine import Machine
 from .._packages.apt_keys import vendor_entries
+from .._packages.observed import Package
 from .binaries import read_binaries
+from .observed import FaultReadings, GlobPurge, LibraryPath, StackReadings
 
 LIBRARY_FOLDERS = ("/usr/lib/*-linux-gnu", "/usr/lib64")
 SETTINGS = ("/etc/environment", "/etc/profile", "/etc/profile.d/*.sh", "/etc/bash.bashrc", "/etc/bashrc")
@@ -26,9 +28,9 @@ def _library_versions(machine: Machine, name: str) -> List[str]:
     return sorted({version for target in targets for version in re.findall(r"\.so\.(\d{3}[.\d]+)$", target)})
 
 
-def _library_paths(machine: Machine) -> List[Dict[str, str]]:
+def _library_paths(machine: Machine) -> List[LibraryPath]:
     """What is put on the loader's path for the whole host, and by which file."""
-    found = [
+    found: List[LibraryPath] = [
         {"file": path, "kind": "LD_LIBRARY_PATH", "line": line.strip()}
         for pattern in SETTINGS
         for path in machine.glob(pattern)
@@ -58,7 +60,7 @@ def _flattened_links(machine: Machine, roots: List[str]) -> List[str]:
     ]
 
 
-def _glob_purge(machine: Machine, installed: Dict[str, Any]) -> Optional[Dict[str, Any]]:
+def _glob_purge(machine: Machine, installed: Dict[str, Package]) -> Optional[GlobPurge]:
     for entry in reversed((machine.read("/var/log/apt/history.log") or "").split("\n\n")[-50:]):
         command = re.search(
             r"^Commandline: (.*\b(?:purge|remove|autoremove)\b.*(?:[*^]nvidia|nvidia\S*\*).*)$", entry, re.M
@@ -76,11 +78,13 @@ def _glob_purge(machine: Machine, installed: Dict[str, Any]) -> Optional[Dict[st
     return None
 
 
-def read_faults(machine: Machine, readings: Dict[str, Any]) -> Dict[str, Any]:
+def read_faults(machine: Machine, readings: StackReadings) -> FaultReadings:
     default = _paths.DEFAULT_TOOLKIT
     is_there = os.path.lexists(machine.root + default)
-    toolkit_roots, cudnn_roots = ([one["path"] for one in readings[part]] for part in ("toolkits", "cudnn"))
-    torch_path, smi_answers = (readings["torch"] or {}).get("path"), (readings["smi"] or {}).get("rc") == 0
+    toolkit_roots = [one["path"] for one in readings["toolkits"]]
+    cudnn_roots = [one["path"] for one in readings["cudnn"]]
+    torch_path = readings["torch"]["path"] if readings["torch"] else None
+    smi_answers = readings["smi"] is not None and readings["smi"]["rc"] == 0
     return {
         "binaries": read_binaries(machine, toolkit_roots, cudnn_roots, torch_path, smi_answers),
         "kernel_log": _kernel_log(machine) if readings["bus"] else [],

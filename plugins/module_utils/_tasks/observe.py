@@ -1,7 +1,5 @@
 """Private: everything that gpu_facts reads on a host, in one pass."""
 
-from typing import Any, Dict, Mapping
-
 from .._containers.readings import read_containers
 from .._cudnn.readings import read_cudnn
 from .._driver.cards import read_gpus
@@ -14,15 +12,16 @@ from .._packages.apt_sources import enabled_components
 from .._packages.families import package_manager, read_packages
 from .._toolkit.readings import read_toolkits
 from .faults import read_faults
+from .observed import ObserveOptions, Readings, StackReadings
 from .own_files import read_own_files
 
 
-def take_readings(machine: Machine, options: Mapping[str, Any]) -> Dict[str, Any]:
+def take_readings(machine: Machine, options: ObserveOptions) -> Readings:
     system = read_system(machine, package_manager(machine))
     gpus, kernels = read_gpus(machine, options["timeout"]), read_kernels(machine, system["kernel"])
     packages, toolkits = read_packages(machine, system["kernel"]), read_toolkits(machine)
     exposed = {one["place"] for one in toolkits["exposures"] if one["kind"] == "toolkit"}
-    readings = {
+    readings: StackReadings = {
         "system": system,
         **gpus,
         **kernels,
@@ -35,4 +34,4 @@ def take_readings(machine: Machine, options: Mapping[str, Any]) -> Dict[str, Any
         "torch": read_torch(machine, options["torch_path"]),
         "busy": read_busy(machine, options["idle_command"]),
     }
-    return {**readings, **read_faults(machine, readings), "stamp": machine.stamp}
+    return Readings(**readings, **read_faults(machine, readings), stamp=machine.stamp)

@@ -5,15 +5,19 @@ from typing import Dict, List, Optional
 from .._containers.observed import ContainerReadings
 from .._cudnn.observed import CudnnReading
 from .._driver.observed import BootSpace, CardReadings, KernelReadings
-from .._environments.observed import EnvironmentReading, FurtherEnvironments
-from .._host.observed import Claim, FileReading, Service, System, Use
-from .._host.state_shapes import State
+from .._environments.observed import EnvironmentOptions, EnvironmentReading, FurtherEnvironments
+from .._host.observed import Claim, FileReading, Service, StateReadings, System, Use
 from .._host.typed import TypedDict
 from .._packages.observed import PackageReadings, VendorEntry
 from .._toolkit.observed import ToolkitReadings
 
 
-class OwnFiles(TypedDict):
+class ObserveOptions(EnvironmentOptions):
+    timeout: float
+    idle_command: Optional[str]
+
+
+class OwnFiles(StateReadings):
     """`proof` is as the host has it, unchecked."""
 
     files: Dict[str, Optional[FileReading]]
@@ -27,8 +31,6 @@ class OwnFiles(TypedDict):
     absent_links: List[str]
     fish: bool
     services: Dict[str, Optional[Service]]
-    state: Optional[State]
-    state_fault: Optional[str]
     proof: object
 
 

@@ -3,16 +3,18 @@
 import hashlib
 import os
 import stat
-from typing import Any, Dict, Optional
+from typing import Optional
 
 from .._host import paths as _paths
 from .._host.claim import read_claim
 from .._host.machine import Machine
+from .._host.observed import FileReading, Service
 from .._host.state import state_readings
 from .._packages.repository_files import exposed_logins
+from .observed import OwnFiles
 
 
-def _managed_file(machine: Machine, path: str) -> Optional[Dict[str, Any]]:
+def _managed_file(machine: Machine, path: str) -> Optional[FileReading]:
     status, text = machine.watch(path), machine.read(path)
     if status is None or text is None:
         return None
@@ -23,7 +25,7 @@ def _managed_file(machine: Machine, path: str) -> Optional[Dict[str, Any]]:
     }
 
 
-def _service(machine: Machine, name: str) -> Optional[Dict[str, Any]]:
+def _service(machine: Machine, name: str) -> Optional[Service]:
     """is-enabled looks at the links, where `systemctl show` would give what systemd last read."""
     enabled = machine.run(["systemctl", "is-enabled", name + ".service"]).stdout.strip()
     if enabled in ("", "not-found"):
@@ -31,7 +33,7 @@ def _service(machine: Machine, name: str) -> Optional[Dict[str, Any]]:
     return {"enabled": enabled, "active": machine.run(["systemctl", "is-active", "--quiet", name]).rc == 0}
 
 
-def read_own_files(machine: Machine) -> Dict[str, Any]:
+def read_own_files(machine: Machine) -> OwnFiles:
     folders = list(dict.fromkeys(machine.resolve(folder) for folder in _paths.MODULE_FOLDERS if machine.exists(folder)))
     folders = [folder for folder in folders if not machine.exposure(folder + "/cuda")]
     by_series = [_paths.ACTIVATE.format(series="*"), *(f"{folder}/cuda/*" for folder in folders)]

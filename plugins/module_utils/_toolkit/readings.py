@@ -2,12 +2,13 @@
 
 import glob
 import re
-from typing import Any, Dict, List, Optional
+from typing import List, Optional
 
 from .._host import paths as _paths
 from .._host.exposures import TOOLKIT_FOLDERS, read_exposures, search_path, toolkit_exposure
 from .._host.machine import Machine
 from .._host.trust import Exposure
+from .observed import ToolkitReading, ToolkitReadings
 
 
 def _host_compiler(machine: Machine, root: str) -> Optional[str]:
@@ -37,7 +38,7 @@ def _series_on_paper(machine: Machine, root: str) -> Optional[str]:
     return ".".join(found.groups()) if found else None
 
 
-def _toolkit(machine: Machine, path: str, exposed: Optional[Exposure]) -> Optional[Dict[str, Any]]:
+def _toolkit(machine: Machine, path: str, exposed: Optional[Exposure]) -> Optional[ToolkitReading]:
     nvcc = _nvcc(path)
     has_nvcc = machine.watch(nvcc) is not None
     answer = machine.run([nvcc, "--version"]) if has_nvcc and not exposed else None
@@ -67,7 +68,7 @@ def _roots(machine: Machine) -> List[str]:
     return [*roots, _paths.DISTRO_TOOLKIT] if machine.exists("/usr/lib/nvidia-cuda-toolkit") else roots
 
 
-def read_toolkits(machine: Machine) -> Dict[str, Any]:
+def read_toolkits(machine: Machine) -> ToolkitReadings:
     exposures = {root: toolkit_exposure(machine, root) or machine.exposure(_nvcc(root)) for root in _roots(machine)}
     toolkits = list(filter(None, (_toolkit(machine, root, exposed) for root, exposed in exposures.items())))
     chosen = re.search(r"^default_cuda_home=(.+)$", machine.read(_paths.PROFILE) or "", re.M)

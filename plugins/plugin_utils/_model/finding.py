@@ -63,7 +63,7 @@ class FindingKind:
         )
 
     def matches(self, finding: Finding) -> bool:
-        return (finding["id"], finding.get("part")) == (self.id, self.part)
+        return (finding.get("id"), finding.get("part")) == (self.id, self.part)
 
 
 class FindingTable:
@@ -80,6 +80,5 @@ class FindingTable:
     def has(self, finding: Finding, trait: Trait) -> bool:
         return any(kind.matches(finding) and getattr(kind, trait) for kind in self.rows)
 
-
-def new_finding(name: str, severity: str, part: str, message: str, fix: str, evidence: str = "") -> Finding:
-    return Finding(id=name, severity=severity, part=part, message=message, fix=fix, evidence=evidence)
+    def topic(self, finding: Finding) -> Topic:
+        return next(kind.topic for kind in self.rows if kind.matches(finding))

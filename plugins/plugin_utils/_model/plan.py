@@ -136,6 +136,8 @@ class Plan(_Plan, total=False):
     drained: str
     driver_works: bool
     later_kernels: list[str]
+    # Verify also runs the nvcc of toolkits that the facts leave out.
+    every_nvcc: bool
     provable: bool
     claim: PlannedClaim
 

@@ -1,11 +1,11 @@
-"""Private: the shape of all that win_gpu_facts reads, which is written in module_utils/_Readings.psm1."""
+"""Private: the shape of all that win_gpu_facts reads on a Windows host."""
 
 from __future__ import annotations
 
 from typing import TypedDict
 
 from ...module_utils._driver.observed import SmiAnswer
-from ...module_utils._environments.shapes import TorchLabel
+from ...module_utils._environments.observed import EnvironmentRecord
 from ...module_utils._host.observed import Answer
 
 
@@ -70,12 +70,6 @@ class VisualStudio(TypedDict):
 class RegisteredPython(TypedDict):
     tag: str
     path: str
-
-
-class EnvironmentRecord(TypedDict, total=False):
-    torch: TorchLabel
-    packages: list[str]
-    files: list[str]
 
 
 class WindowsEnvironment(TypedDict):

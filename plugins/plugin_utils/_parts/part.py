@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .common.choosing import Choosing
 from .common.column import Column
 from .common.host import Host
+from .common.inspection import PartChecks, PartFacts, PartFindings
 from .common.lifecycle import Lifecycle
 
 
@@ -17,6 +18,9 @@ class Part:
 
     name: str
     role: str
+    facts: PartFacts = field(default_factory=PartFacts)
+    findings: PartFindings = field(default_factory=PartFindings)
+    checks: PartChecks = field(default_factory=PartChecks)
     # None for a part whose release the solver does not choose. Each takes only its own kind of candidate.
     choosing: Choosing[Any] | None = None
     lifecycle: Lifecycle

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from .._model.facts import Facts
 from .._parts.common.host import Host
-from .._parts.common.library_checks import cudnn_for
 from .._parts.common.windows_options import without_windows_path
 from .._parts.common.wishes import Wishes
 from .._parts.cudnn.by_toolkit import read_by_toolkit
+from .._parts.cudnn.facts import cudnn_for
 from .request import read_problem
 
 

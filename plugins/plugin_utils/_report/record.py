@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from .._model.errors import listing
 from .._parts.driver.missing_cards import tell_missing
-from .._planner.findings import NEED_A_DEVICE
+from .._planner.findings import needs_device
 
 FORMAT = 1
 STATUSES = (
@@ -90,7 +90,7 @@ def _standing_errors(run: Run, plan: Data) -> list[Data]:
         if finding["severity"] == "error"
         and planned.get(finding.get("part", "driver"))
         and finding.get("part", "driver") in set(plan.get("selected", ())) - mending
-        and (run.level == "device" or finding["id"] not in NEED_A_DEVICE)
+        and (run.level == "device" or not needs_device(finding))
     ]
 
 

@@ -4,64 +4,66 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from ....module_utils._tasks.prove import Device
+from ....module_utils._tasks.check_shapes import CheckedDevice
 from ..._model.check import Check
 from ..._model.errors import listing
-from ..._model.facts import Facts, Gpu
-
-ON_EACH_DEVICE = ("device_properties", "copy_bandwidth", "kernel_runs", "torch_training")
+from ..._model.facts import (
+    Facts,
+    Gpu,
+)
 
 
 def card_names(gpus: Iterable[Gpu]) -> str:
     return listing(f"{gpu['name'] or gpu['pci_id']} at {gpu['address']}" for gpu in gpus)
 
 
-def usable_cards(facts: Facts) -> list[Facts]:
+def usable_cards(facts: Facts) -> list[Gpu]:
     return [gpu for gpu in facts["gpus"] if gpu["usable"]]
 
 
-def is_partitioned(gpu: Facts) -> bool:
-    return bool(gpu.get("mig") and gpu["mig"]["enabled"])
-
-
-def _name(gpu: Facts) -> str:
+def _name(gpu: Gpu) -> str:
     return str(gpu["address"] or gpu["name"])
 
 
-def _named_instances(gpu: Facts) -> list[str]:
-    return [instance for instance in gpu["mig"]["instances"] if instance.startswith("MIG-")]
+def is_partitioned(gpu: Gpu) -> bool:
+    mig = gpu.get("mig")
+    return bool(mig and mig["enabled"])
 
 
-def _devices(gpu: Facts) -> list[Device]:
+def _instances(gpu: Gpu) -> list[str]:
+    return gpu["mig"]["instances"] if gpu["mig"] else []
+
+
+def _named_instances(gpu: Gpu) -> list[str]:
+    return [instance for instance in _instances(gpu) if instance.startswith("MIG-")]
+
+
+def _devices(gpu: Gpu) -> list[CheckedDevice]:
     """Under MIG a process sees one instance. Given only the card's UUID, CUDA chooses it."""
-    name, address = _name(gpu), gpu["address"]
+    card = CheckedDevice(name=_name(gpu), address=gpu["address"], uuid=gpu["uuid"])
     if not is_partitioned(gpu):
-        return [Device(name, address, gpu["uuid"])]
+        return [card]
     if named := _named_instances(gpu):
-        return [Device(f"{name} {uuid}", address, uuid) for uuid in named]
-    return [Device(f"one MIG instance of {name}", address, gpu["uuid"])] if gpu["mig"]["instances"] else []
+        return [{**card, "name": f"{card['name']} {uuid}", "uuid": uuid} for uuid in named]
+    return [{**card, "name": f"one MIG instance of {card['name']}"}] if _instances(gpu) else []
 
 
-def _out_of_reach(gpus: list[Facts]) -> Iterator[str]:
+def _out_of_reach(gpus: list[Gpu]) -> Iterator[str]:
     for gpu in filter(is_partitioned, gpus):
-        instances = len(gpu["mig"]["instances"])
+        instances = len(_instances(gpu))
         if not instances:
             yield f"{_name(gpu)}, which is in MIG mode and has no instance"
         elif (unnamed := instances - max(len(_named_instances(gpu)), 1)) > 0:
             yield f"{unnamed} more MIG instance(s) of {_name(gpu)}, for which the driver gives no UUID"
 
 
-def _placement(gpus: list[Facts]) -> Check:
+def on_each_device(check: Check, facts: Facts) -> Check:
+    gpus = usable_cards(facts)
     devices, out_of_reach = [device for gpu in gpus for device in _devices(gpu)], list(_out_of_reach(gpus))
     if out_of_reach and not devices:
-        return {"verdict": {"status": "not_run", "detail": "every card is in MIG mode and has no instance"}}
+        return {**check, "verdict": {"status": "not_run", "detail": "every card is in MIG mode and has no instance"}}
     if len(gpus) == 1 and not is_partitioned(gpus[0]):
-        devices = [devices[0]._replace(uuid=None)]
-    elif not all(device.uuid for device in devices):
-        devices = [Device("the cards that CUDA sees")]
-    return {"devices": [device._asdict() for device in devices], "out_of_reach": out_of_reach}
-
-
-def on_each_device(checks: Iterable[Check], facts: Facts) -> list[Check]:
-    placement = _placement(usable_cards(facts))
-    return [{**check, **placement} if check["id"].startswith(ON_EACH_DEVICE) else check for check in checks]
+        devices = [{**devices[0], "uuid": None}]
+    elif not all(device["uuid"] for device in devices):
+        devices = [{"name": "the cards that CUDA sees", "address": None, "uuid": None}]
+    return {**check, "devices": devices, "out_of_reach": out_of_reach}

@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._model.check import Check, failed_check, new_check
-from ..._model.facts import Facts
+from ..._model.facts import (
+    Facts,
+)
+from ..common.inspection import Batch, PartChecks, Prover, Stage, Subject, Watched
 
 DEFAULT_IMAGE = "ubuntu:24.04"
 # The toolkit puts the host's own nvidia-smi into the container, so any image with glibc will do.
@@ -38,13 +41,12 @@ HAS_RUNTIME = {
 }
 
 
-def container_checks(planned: Facts, facts: Facts) -> Iterator[Check]:
+def _checks(engines: list[str], image: str, facts: Facts) -> Iterator[Check]:
     if not facts.get("container_toolkit"):
         yield failed_check("container_toolkit", "the container toolkit is not installed")
         return
     yield new_check("container_toolkit", "install", ["nvidia-ctk", "--version"])
-    image = planned.get("image") or DEFAULT_IMAGE
-    for engine in planned["engines"]:
+    for engine in engines:
         needs = ["container_toolkit"]
         if engine in HAS_RUNTIME:
             command = ["sh", "-c", HAS_RUNTIME[engine]]
@@ -72,3 +74,15 @@ def container_checks(planned: Facts, facts: Facts) -> Iterator[Check]:
             yield new_check(
                 "containerd_container", "device", pull, [*run, "nvidia-smi", "-L"], privileged=True, needs=needs
             )
+
+
+def _linux(subject: Subject) -> Iterator[Batch]:
+    facts = subject.facts
+    if subject.plan and (planned := subject.plan.get("container_toolkit")):
+        yield Batch(Stage.EXTRAS, _checks(planned["engines"], planned.get("image") or DEFAULT_IMAGE, facts))
+    elif not subject.plan and (installed := facts.get("container_toolkit")):
+        yield Batch(Stage.EXTRAS, _checks(installed["engines"], DEFAULT_IMAGE, facts))
+
+
+WATCHED: Watched = {"containers": lambda facts: [facts.get("container_toolkit"), facts["managed"].get("containers")]}
+CHECKS = PartChecks(linux=Prover(_linux, watched=WATCHED))

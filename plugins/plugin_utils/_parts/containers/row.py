@@ -4,10 +4,16 @@ from ..common.column import Column, as_list, first_of, versions_of
 from ..common.lifecycle import Lifecycle
 from ..part import Part
 from . import purge, steps
+from .checks import CHECKS
+from .facts import FACTS
+from .findings import FINDINGS
 
 CONTAINERS = Part(
     name="container_toolkit",
     role="container_toolkit",
+    facts=FACTS,
+    findings=FINDINGS,
+    checks=CHECKS,
     column=Column(
         key="container_toolkit",
         title="Container toolkit",

@@ -4,11 +4,17 @@ from ..common.column import Column, versions_of
 from ..common.lifecycle import Lifecycle
 from ..part import Part
 from . import purge, steps, windows
+from .checks import CHECKS
 from .choosing import CudnnChoosing
+from .facts import FACTS
+from .findings import FINDINGS
 
 CUDNN = Part(
     name="cudnn",
     role="cudnn",
+    facts=FACTS,
+    findings=FINDINGS,
+    checks=CHECKS,
     choosing=CudnnChoosing(),
     column=Column(
         key="cudnn",

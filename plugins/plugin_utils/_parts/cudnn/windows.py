@@ -12,11 +12,11 @@ from ..common.library_options import read_own_cudnn
 from ..common.lifecycle import Planning
 from ..common.settings import Settings
 from ..common.windows_installers import Download, download, from_mirror
-from ..common.windows_libraries import needs_zlib
 from ..common.work import NOTHING, Work, change, step
 from ..toolkit.candidates import Toolkit
 from ..toolkit.windows import toolkit_root
 from .candidates import Cudnn
+from .facts import needs_zlib
 from .steps import tell_no_toolkit
 
 # The copy that NVIDIA's guide names. Its site has no TLS, so the checksum is what protects it.

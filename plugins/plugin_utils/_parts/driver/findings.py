@@ -1,234 +1,72 @@
-"""Private: why the kernel module is missing, will not load, or does not run every card."""
+"""Private: what is wrong with a host's cards and driver."""
 
 from __future__ import annotations
 
-import contextlib
-import re
 from collections.abc import Iterator
 
-from ....module_utils._packages.names import driver_release
-from ..._catalog.cards import identify
+from ....module_utils._tasks.observed import Readings
 from ..._catalog.tables import Catalog
-from ..._model.errors import InputError, listing
-from ..._model.facts import Facts
-from ..._model.finding import RUN_SITE, Finding, new_finding
-from ..._model.version import version
-from ..common.devices import card_names
-from .facts import has_module
+from ..._model.facts import (
+    Facts,
+)
+from ..._model.finding import RUN_SITE, Finding
+from ..common.devices import card_names, usable_cards
+from ..common.inspection import PartFindings
+from . import finding_kinds as kinds
+from .card_findings import unknown_cards, vgpu_findings
+from .module_findings import lost_cards, module_findings
+from .nvidia_smi import driver_view
+from .package_findings import package_findings
+from .windows_findings import windows_findings
 
-KERNEL_LOG = "journalctl -k -b -g NVRM"
 
-
-def _logged(readings: Facts, pattern: str) -> str:
-    return next((line.strip() for line in reversed(readings["kernel_log"]) if re.search(pattern, line)), "")
-
-
-def _missing_modules(facts: Facts, readings: Facts) -> Iterator[Finding]:
-    driver = facts["driver"]
-    kernels = [
-        (place, one)
-        for place, one in enumerate(readings["kernels"])
-        if one["installed"] and not has_module(one, driver["version"])
-    ]
-    for place, kernel in kernels:
-        message = (
-            f"Driver {driver['version']} has no whole module for Linux {kernel['release']}, "
-            f"{'which boots next' if place else 'which is running'}."
+def _cards(facts: Facts) -> Iterator[Finding]:
+    if passed := [gpu for gpu in facts["gpus"] if not gpu["usable"]]:
+        message = f"Held for a virtual machine, and left out of the plan: {card_names(passed)}."
+        yield kinds.CARD_PASSED_THROUGH.found(
+            message, "None, if that is meant.", f"its driver is {passed[0]['bound_driver']}"
         )
-        evidence = f"/lib/modules/{kernel['release']} has {'headers' if kernel['headers'] else 'no headers'}"
-        fix = "Run site.yml: it installs that kernel's headers and builds the module, or installs the prebuilt one."
-        yield new_finding("module_missing", "error", "driver", message, fix, evidence)
-    errors = [
-        line
-        for path, lines in readings["failed_builds"].items()
-        if f"/{driver['version']}/" in path
-        for line in lines
-        if kernels
-    ]
-    option = next((line for line in errors if re.search("unrecognized command.line option|gcc.*not found", line)), "")
-    have = {compiler["version"].split(".")[0] for compiler in facts["compilers"]}
-    lacking = [
-        one for one in readings["kernels"] if one["gcc"] and have and one["gcc"] not in have and readings["dkms"]
-    ]
-    if option or lacking:
-        kernel = (lacking or [kernels[0][1]])[0]
-        message = (
-            f"Linux {kernel['release']} was built with gcc "
-            f"{kernel['gcc'] or 'of another version'}, and its module needs the same."
+    yield from unknown_cards(facts)
+    if held := [gpu for gpu in facts["gpus"] if gpu["bound_driver"] == "nouveau"]:
+        message = f"nouveau holds {card_names(held)}, so CUDA cannot use it."
+        yield kinds.NOUVEAU_BOUND.found(
+            message, "Run site.yml, and reboot.", f"/sys/bus/pci/devices/{held[0]['address']}/driver is nouveau"
         )
-        fix = (
-            "Run site.yml: it installs that gcc. Give nvcc another with "
-            "cuda_toolkit_gcc, never by changing the default."
-        )
-        yield new_finding(
-            "kernel_gcc_differs",
-            "error" if option else "warning",
-            "driver",
-            message,
-            fix,
-            option or f"the host has gcc {listing(sorted(have))}",
-        )
-    elif code := next((line for line in errors if re.search(r"\.[ch]:\d+.*error", line)), ""):
-        message = f"Driver {driver['version']} does not compile on Linux {kernels[-1][1]['release']}."
-        fix = "Ask for a newer release in nvidia_driver_version, or boot the older kernel and keep it installed."
-        yield new_finding("driver_too_old_for_kernel", "error", "driver", message, fix, code)
 
 
-def _unsuited_cards(facts: Facts, readings: Facts, catalog: Catalog) -> Iterator[Finding]:
-    """A card that the loaded driver reports with its UUID runs, whatever the catalog says."""
-    driver, chips = facts["driver"], []
-    is_loaded = driver["loaded_version"] == driver["version"]
-    for gpu in (gpu for gpu in facts["gpus"] if gpu["usable"] and not (gpu["uuid"] and is_loaded)):
-        with contextlib.suppress(InputError):
-            chips.append((gpu, identify(gpu, catalog).chip))
-    if dropped := [
-        (gpu, chip.last_driver)
-        for gpu, chip in chips
-        if chip.last_driver and version(driver["version"]).exceeds(chip.last_driver)
+def _tools(facts: Facts, readings: Readings) -> Iterator[Finding]:
+    view = driver_view(readings)
+    fix = "Read the kernel's log: journalctl -k -b -g NVRM"
+    tool, answer = ("nvidia-smi", readings["smi"]) if readings["smi"] else ("NVML", readings["nvml"])
+    if answer and answer["rc"] is None:
+        message = f"{tool} did not answer in time, and was stopped."
+        yield kinds.NVIDIA_SMI_HUNG.found(message, f"{fix}. A lost card needs a power cycle.")
+    elif answer and (answer["rc"] != 0 or view is None):
+        said = (answer["stdout"] + answer["stderr"]).strip()
+        text = (
+            "" if view else f": {said.splitlines()[0 if readings['smi'] else -1][:200]}" if said else " and no output"
+        )
+        message = f"{tool} ended with status {answer['rc']}{text}"
+        yield kinds.NVIDIA_SMI_FAILED.found(message, fix, severity=None if facts["gpus"] or facts["wsl"] else "info")
+    elif not readings["smi_path"] and facts["gpus"]:
+        yield kinds.NVIDIA_SMI_MISSING.found("nvidia-smi is not installed.", RUN_SITE)
+    seen = {gpu["address"] for gpu in view.gpus} if view else None
+    if unseen := [
+        gpu
+        for gpu in facts["gpus"]
+        if seen is not None and gpu["bound_driver"] == "nvidia" and gpu["address"] not in seen
     ]:
-        last = min(branch for _gpu, branch in dropped)
-        message = f"Driver {driver['version']} no longer runs {card_names([gpu for gpu, _last in dropped])}."
-        evidence = _logged(readings, "Legacy drivers") or f"{last} is the last branch for that card"
-        yield new_finding(
-            "driver_dropped_card",
-            "error",
-            "driver",
-            message,
-            f"Run site.yml with nvidia_driver_version auto or {last}.",
-            evidence,
-        )
-    elif other := [
-        (gpu, chip.modules[0]) for gpu, chip in chips if driver["module"] and driver["module"] not in chip.modules
-    ]:
-        message = f"The {driver['module']} kernel module does not run {card_names([gpu for gpu, _module in other])}."
-        evidence = (
-            _logged(readings, "GSP|RmInitAdapter failed|open kernel modules")
-            or f"that card needs the {other[0][1]} module"
-        )
-        yield new_finding(
-            "module_flavour_wrong",
-            "error",
-            "driver",
-            message,
-            f"Run site.yml with nvidia_driver_module auto or {other[0][1]}.",
-            evidence,
-        )
+        yield kinds.CARD_NOT_SEEN.found(f"The driver does not list {card_names(unseen)}.", fix)
 
 
-def _secure_boot(facts: Facts, readings: Facts) -> Iterator[Finding]:
-    driver, modules = facts["driver"], readings["kernels"][-1]["modules"].values()
-    is_trusted = driver["prebuilt"] or (
-        facts.get("dkms_key_enrolled") and all(module.get("signer") for module in modules)
-    )
-    if facts["secure_boot"] and modules and not is_trusted and driver["loaded_version"] != driver["version"]:
-        signers = [module["signer"] for module in modules if module.get("signer")]
-        evidence = _logged(readings, "rejected|unsigned") or (
-            f"it is signed by {signers[0]}, whose key is not enrolled" if signers else "it is not signed"
-        )
-        fix = (
-            "Enrol DKMS's key with mokutil --import and confirm it at the console, or on Ubuntu purge "
-            "the driver and run site.yml for signed modules."
-        )
-        yield new_finding(
-            "secure_boot_rejects_module", "error", "driver", "Secure Boot rejects the driver's module.", fix, evidence
-        )
+def _linux(facts: Facts, readings: Readings, catalog: Catalog) -> Iterator[Finding]:
+    yield from _cards(facts)
+    yield from vgpu_findings(facts)
+    yield from lost_cards(readings)
+    if usable_cards(facts) and not facts["jetson"]:
+        yield from module_findings(facts, readings, catalog)
+    yield from _tools(facts, readings)
+    yield from package_findings(facts, readings)
 
 
-def _loading(facts: Facts, readings: Facts) -> Iterator[Finding]:
-    driver = facts["driver"]
-    if others := [one for one in readings["library_versions"] if one != driver["version"]]:
-        message = (
-            f"The driver's libraries are version {listing(others)} and its module is "
-            f"{driver['version']}: a reboot will not help."
-        )
-        fix = (
-            "Finish the interrupted upgrade with the package manager, or run "
-            "purge.yml for the driver and then site.yml."
-        )
-        yield new_finding(
-            "driver_libraries_mismatch",
-            "error",
-            "driver",
-            message,
-            fix,
-            f"libnvidia-ml.so.1 is libnvidia-ml.so.{others[0]}",
-        )
-    if driver["loaded_version"] not in (None, driver["version"]):
-        message = f"Driver {driver['loaded_version']} is loaded and {driver['version']} is installed: new jobs fail."
-        evidence = _logged(readings, "API mismatch") or f"/sys/module/nvidia/version is {driver['loaded_version']}"
-        yield new_finding(
-            "driver_version_mismatch",
-            "error",
-            "driver",
-            message,
-            "Reboot, or run site.yml while the host is idle.",
-            evidence,
-        )
-    elif unbound := [gpu for gpu in facts["gpus"] if gpu["bound_driver"] is None]:
-        fix = f"Reboot. If that does not help, read why with: {KERNEL_LOG}"
-        evidence = _logged(readings, "NVRM") or f"/sys/bus/pci/devices/{unbound[0]['address']} has no driver"
-        yield new_finding(
-            "driver_not_bound", "error", "driver", f"No driver holds {card_names(unbound)}.", fix, evidence
-        )
-    elif driver["loaded_version"] and not any(readings["uvm"].values()):
-        message = "nvidia_uvm is not loaded and nothing loads it on demand, so CUDA fails for ordinary users."
-        fix = "Install nvidia-modprobe, and run: nvidia-modprobe -u -c 0"
-        yield new_finding(
-            "uvm_missing", "warning", "driver", message, fix, "/dev/nvidia-uvm and nvidia-modprobe are absent"
-        )
-
-
-def _fabric_manager(facts: Facts, readings: Facts) -> Iterator[Finding]:
-    driver, service = facts["driver"], readings["services"]["nvidia-fabricmanager"]
-    versions = [
-        driver_release(name, one["version"])
-        for name, one in readings["packages"].items()
-        if re.fullmatch(r"nvidia-fabric-?manager(-\d+)?", name)
-    ]
-    faults = {
-        "it is not installed": not service and not versions,
-        f"it is version {listing(versions)}, and the driver is {driver['version']}": versions
-        and driver["version"] not in versions,
-        "its service is not running": driver["loaded_version"] == driver["version"]
-        and not (service and service["active"]),
-    }
-    if readings["switches"] and (fault := next((text for text, holds in faults.items() if holds), None)):
-        message = f"The NVSwitch needs Fabric Manager, and {fault}: CUDA fails with error 802."
-        yield new_finding(
-            "fabric_manager_faulty",
-            "error",
-            "driver",
-            message,
-            RUN_SITE,
-            f"an NVSwitch is at {readings['switches'][0]}",
-        )
-
-
-def lost_cards(readings: Facts) -> Iterator[Finding]:
-    silent = [f"{card['address']} does not answer on the bus" for card in readings["bus"] if card["lost"]]
-    said = (readings["smi"] or {}).get("stdout", "")
-    reported = re.findall(r".*(?:Unable to determine the device handle|GPU is lost).*", said)
-    if (
-        evidence := _logged(readings, r"Xid \(PCI:.*\): 79|fallen off the bus")
-        or next(iter(silent + reported), "").strip()
-    ):
-        fix = "Drain the host and power-cycle it, then check the card's power, cooling and seating. No reinstall helps."
-        yield new_finding("card_off_the_bus", "error", "driver", "A card has fallen off the bus.", fix, evidence)
-
-
-def module_findings(facts: Facts, readings: Facts, catalog: Catalog) -> Iterator[Finding]:
-    if not facts["driver"] or not facts["driver"]["on_disk"]:
-        yield new_finding(
-            "driver_missing",
-            "error",
-            "driver",
-            "No NVIDIA driver is installed.",
-            RUN_SITE,
-            "no package, runfile or module has one",
-        )
-    elif not facts["wsl"]:
-        yield from _missing_modules(facts, readings)
-        yield from _unsuited_cards(facts, readings, catalog)
-        yield from _secure_boot(facts, readings)
-        yield from _loading(facts, readings)
-        yield from _fabric_manager(facts, readings)
+FINDINGS = PartFindings(kinds.KINDS, _linux, windows_findings)

@@ -5,35 +5,20 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypedDict
 
+from ....module_utils._driver.observed import KnownCard, KnownCards
 from ..._model.errors import InputError, listing
-from ..._model.facts import Facts
-from ..._model.finding import Finding, new_finding
+from ..._model.facts import Facts, Gpu, Managed
+from ..._model.finding import Finding
 from ..._model.spelling import read_list
+from .finding_kinds import CARD_MISSING
 
 FORMAT = 1
-MISSING = "card_missing"
 VARIABLE = "gpu_removed_cards"
 HELD = "Nothing is changed while a card is missing: no software mends that."
 
 
-class KnownCard(TypedDict):
-    address: str | None
-    pci_id: str | None
-    name: str | None
-    uuid: str | None
-
-
-class KnownCards(TypedDict):
-    """`removed` has the labels that have accepted a loss. Each does so once."""
-
-    format: int
-    cards: list[KnownCard]
-    removed: list[str]
-
-
-def known_cards(gpus: Iterable[Facts], removed: Iterable[str] = ()) -> KnownCards:
+def known_cards(gpus: Iterable[Gpu | KnownCard], removed: Iterable[str] = ()) -> KnownCards:
     cards = [
         KnownCard(address=gpu.get("address"), pci_id=gpu.get("pci_id"), name=gpu.get("name"), uuid=gpu.get("uuid"))
         for gpu in gpus
@@ -98,11 +83,10 @@ def _finding(missing: Sequence[KnownCard], labels: Sequence[str], shown: int) ->
         "Power-cycle it, and check the card's power and seating. If the card was taken out, set for this host "
         f"{VARIABLE}: {json.dumps(list(labels))}"
     )
-    # No part of the stack is at fault, so none is mended or rolled back for it.
-    return new_finding(MISSING, "error", "gpu", message, fix, listing(card["uuid"] for card in missing if card["uuid"]))
+    return CARD_MISSING.found(message, fix, listing(card["uuid"] for card in missing if card["uuid"]))
 
 
-def with_missing_cards(facts: Facts, earlier: Iterable[KnownCards | None], accepted: Sequence[str]) -> dict[str, Any]:
+def with_missing_cards(facts: Facts, earlier: Iterable[KnownCards | None], accepted: Sequence[str]) -> Facts:
     """Adds the finding, all cards that are known now, and what site.yml is to leave on the host."""
     known = _recall(facts["managed"]["noted_cards"], earlier)
     present, gone = _compare(known["cards"], known_cards(facts["gpus"])["cards"])
@@ -118,7 +102,7 @@ def with_missing_cards(facts: Facts, earlier: Iterable[KnownCards | None], accep
     # The line must go on accepting what it accepts now.
     in_use = [label for label in accepted if label.lower() in map(str.lower, removed[len(known["removed"]) :])]
     findings = [_finding(missing, [*in_use, *wanted], len(present))] if missing else []
-    managed = {
+    managed: Managed = {
         **facts["managed"],
         "known_cards": known_cards([*present, *gone], known["removed"]),
         "cards_to_note": known_cards([*present, *missing], removed),
@@ -128,4 +112,4 @@ def with_missing_cards(facts: Facts, earlier: Iterable[KnownCards | None], accep
 
 def tell_missing(facts: object) -> str | None:
     findings = facts.get("findings", ()) if isinstance(facts, Mapping) and "managed" in facts else ()
-    return next((f"{one['message']} {one['fix']}" for one in findings if one["id"] == MISSING), None)
+    return next((f"{one['message']} {one['fix']}" for one in findings if one["id"] == CARD_MISSING.id), None)

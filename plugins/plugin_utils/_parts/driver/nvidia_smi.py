@@ -6,18 +6,15 @@ import html
 import json
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypedDict
+from typing import NamedTuple
 from xml.etree import ElementTree
 
+from ....module_utils._driver.observed import CardReadings, SmiAnswer
 from ..._catalog.vgpu import MODES
+from ..._model.facts import Gpu, Mig
 from ..._model.version import leading_version
 
 MISSING = re.compile(r"\[.*\]|n/a|unknown.*|gpu is lost|.*deprecated.*|.*\?\?.*|", re.IGNORECASE)
-
-
-class Mig(TypedDict):
-    enabled: bool
-    instances: list[str]
 
 
 class DriverView(NamedTuple):
@@ -25,7 +22,7 @@ class DriverView(NamedTuple):
 
     version: str | None
     cuda: str | None
-    gpus: list[dict[str, Any]]
+    gpus: list[Gpu]
 
 
 class Process(NamedTuple):
@@ -64,7 +61,7 @@ def _card(
     virtualization: str | None = None,
     *,
     mig: Mig | None = None,
-) -> dict[str, Any]:
+) -> Gpu:
     device = re.fullmatch(r"(?:0x)?([0-9a-f]{4})10de", (device_id or "").strip().lower())
     mebibytes = re.match(r"\s*(\d+) MiB", memory or "")
     return {
@@ -78,7 +75,7 @@ def _card(
     }
 
 
-def _card_from_xml(gpu: ElementTree.Element) -> dict[str, Any]:
+def _card_from_xml(gpu: ElementTree.Element) -> Gpu:
     fields = ("pci/pci_device_id", "product_name", "uuid", "fb_memory_usage/total", "*/virtualization_mode")
     instances = [index.text or "" for index in gpu.findall("mig_devices/mig_device/index")]
     return _card(gpu.get("id"), *map(gpu.findtext, fields), mig=_mig(gpu.findtext("mig_mode/current_mig"), instances))
@@ -101,7 +98,7 @@ def _field(text: str, label: str) -> str | None:
     return found.group(1) if found else None
 
 
-def _card_from_text(bus_id: str, section: str) -> dict[str, Any]:
+def _card_from_text(bus_id: str, section: str) -> Gpu:
     # An instance's memory may have the same heading as the card's, further in.
     instance = r"^( +)MIG Device\s+Index *: *(\d+).*\n(?:\1 .*\n)*"
     instances = [index for _, index in re.findall(instance, section, re.MULTILINE)]
@@ -140,7 +137,9 @@ def read_smi(output: str, capabilities: str = "", listing: str = "") -> DriverVi
     for gpu in view.gpus if view else ():
         gpu["compute_capability"] = by_address.get(gpu["address"])
         if gpu["mig"]:
-            gpu["mig"]["instances"] = [uuids.get((gpu["uuid"], index), index) for index in gpu["mig"]["instances"]]
+            gpu["mig"]["instances"] = [
+                uuids.get((gpu["uuid"] or "", index), index) for index in gpu["mig"]["instances"]
+            ]
     return view
 
 
@@ -158,7 +157,7 @@ def read_nvml(output: str) -> DriverView | None:
         answer = json.loads(output.strip().splitlines()[-1])
     except (IndexError, ValueError):
         return None
-    gpus = [
+    gpus: list[Gpu] = [
         {
             **_card(
                 gpu["bus_id"], gpu["device_id"], gpu["name"], gpu["uuid"], f"{(gpu['memory'] or 0) >> 20 or ''} MiB"
@@ -182,8 +181,12 @@ def read_procfs(version: str | None, information: Mapping[str, str | None]) -> D
     return DriverView(found.group(1) if found else None, None, gpus)
 
 
-def driver_view(readings: Mapping[str, Any]) -> DriverView | None:
+def smi_view(smi: SmiAnswer | None) -> DriverView | None:
+    return read_smi(smi["stdout"], smi.get("capabilities", ""), smi.get("listing", "")) if smi else None
+
+
+def driver_view(readings: CardReadings) -> DriverView | None:
     """From NVML where it answered, else from nvidia-smi."""
-    nvml, smi = readings.get("nvml"), readings.get("smi")
+    nvml = readings["nvml"]
     view = read_nvml(nvml["stdout"]) if nvml and nvml["rc"] == 0 else None
-    return view or (read_smi(smi["stdout"], smi.get("capabilities", ""), smi.get("listing", "")) if smi else None)
+    return view or smi_view(readings["smi"])

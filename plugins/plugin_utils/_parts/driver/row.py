@@ -4,11 +4,17 @@ from ..common.column import Column, versions_of
 from ..common.lifecycle import Lifecycle
 from ..part import Part
 from . import purge, steps, windows
+from .checks import CHECKS
 from .choosing import DriverChoosing
+from .facts import FACTS
+from .findings import FINDINGS
 
 DRIVER = Part(
     name="driver",
     role="nvidia_driver",
+    facts=FACTS,
+    findings=FINDINGS,
+    checks=CHECKS,
     choosing=DriverChoosing(),
     column=Column(
         key="driver",

@@ -8,17 +8,9 @@ from ..._catalog.vgpu import GUEST, MANAGER
 from ..common.host import Host
 from ..common.situation import Situation
 from .candidates import Driver
+from .finding_kinds import DRIVER_NOT_BOUND, KINDS
 
 PACKAGED = ("nvidia", "local_installer", "distro")
-MENDED_FROM_THE_SOURCE = (
-    "driver_damaged",
-    "driver_libraries_mismatch",
-    "driver_not_bound",
-    "file_corrupt",
-    "module_missing",
-    "nouveau_bound",
-    "package_damaged",
-)
 
 
 def _need(host: Host) -> str | None:
@@ -47,8 +39,8 @@ def _fault_to_mend(driver: Driver, host: Host) -> str | None:
     faults = (
         str(finding["message"])
         for finding in host.facts.get("findings") or ()
-        if finding.get("part") == "driver" and finding["id"] in MENDED_FROM_THE_SOURCE
-        if not (only_stopped and finding["id"] == "driver_not_bound")
+        if KINDS.has(finding, "needs_source")
+        if not (only_stopped and DRIVER_NOT_BOUND.matches(finding))
     )
     return next(faults, None)
 

@@ -10,7 +10,6 @@ from ..common.busy import tell_busy
 from ..common.host import Host
 from ..common.lifecycle import Planning
 from ..common.settings import Settings
-from ..common.windows_findings import NEEDS_RESTART
 from ..common.windows_host import RegistryNote, details, note, noted
 from ..common.windows_installers import Installer
 from ..common.work import NOTHING, Work, change, step
@@ -18,6 +17,7 @@ from .actions import DriverProof, proof_of_driver
 from .candidates import Driver
 from .finding_kinds import DRIVER_DAMAGED
 from .sources import windows_installer
+from .windows_findings import NEEDS_RESTART
 
 
 class RebootWork(RoleWork, total=False):

@@ -2,18 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from ....module_utils._environments.folders import tell_kept
 from ....module_utils._environments.readings import KEPT
 from ..._model.facts import Facts
-from ..._model.finding import Finding, new_finding
-
-
-def kept_findings(facts: Facts) -> Iterator[Finding]:
-    for folder in facts.get("kept", ()):
-        fix = "Let their owner take what is needed, then delete the folder."
-        yield new_finding("torch_files_kept", "info", "torch", tell_kept(folder), fix)
 
 
 def kept_notes(facts: Facts, leaving: Sequence[str]) -> list[str]:

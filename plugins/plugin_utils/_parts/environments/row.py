@@ -4,11 +4,17 @@ from ..common.column import Column, versions_of
 from ..common.lifecycle import Lifecycle
 from ..part import Part
 from . import purge, steps, windows
+from .checks import CHECKS
 from .choosing import TorchChoosing
+from .facts import FACTS
+from .findings import FINDINGS
 
 TORCH = Part(
     name="torch",
     role="torch",
+    facts=FACTS,
+    findings=FINDINGS,
+    checks=CHECKS,
     choosing=TorchChoosing(),
     column=Column(
         key="torch",

@@ -17,7 +17,6 @@ from ..._model.packaging import Requirement, canonicalize_name
 from ..._model.plan import RoleWork, Step
 from ..._model.version import Version, leading_version, version
 from ..common.downloads import PartDownloads
-from ..common.library_checks import flags_by_card
 from ..common.lifecycle import Planning
 from ..common.packages import ensure_packages
 from ..common.settings import Settings
@@ -25,6 +24,7 @@ from ..common.situation import Situation
 from ..common.work import NOTHING, Work, change, managed, python_tools, step
 from .build import build_recipe
 from .candidates import Torch
+from .checks import flags_by_card
 from .conda import conda_attempts
 from .pythons import python_for
 from .rules import RULES

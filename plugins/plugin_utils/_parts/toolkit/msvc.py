@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
+from ....module_utils._host.observed import Compiler
 from ..._catalog.rows import ToolkitRow
 from ..._catalog.windows import BuildTools, build_tools
 from ..._model.version import version
@@ -21,7 +19,7 @@ def _suits(row: ToolkitRow | None, number: int, situation: Situation) -> bool:
     return (not wished or number in wished) and (row is None or msvc_fits(row, number, situation))
 
 
-def installed_msvc(row: ToolkitRow | None, situation: Situation) -> Mapping[str, Any] | None:
+def installed_msvc(row: ToolkitRow | None, situation: Situation) -> Compiler | None:
     """Its entry in the facts."""
     entries = [one for one in situation.host.facts.get("compilers") or () if one.get("name") == "msvc"]
     fitting = [one for one in entries if _suits(row, msc_number(version(str(one["version"]))), situation)]

@@ -4,11 +4,17 @@ from ..common.column import Column, versions_of
 from ..common.lifecycle import Lifecycle
 from ..part import Part
 from . import purge, shell, steps, windows, windows_purge
+from .checks import CHECKS, SHELL_CHECKS
 from .choosing import ToolkitChoosing
+from .facts import FACTS
+from .findings import FINDINGS
 
 TOOLKIT = Part(
     name="toolkit",
     role="cuda_toolkit",
+    facts=FACTS,
+    findings=FINDINGS,
+    checks=CHECKS,
     choosing=ToolkitChoosing(),
     column=Column(
         key="cuda",
@@ -38,6 +44,7 @@ TOOLKIT = Part(
 SHELL = Part(
     name="env",
     role="cuda_env",
+    checks=SHELL_CHECKS,
     lifecycle=Lifecycle(work=shell.shell_work, removals=purge.shell_removals),
     windows_lifecycle=Lifecycle(work=windows.variables_work, removals=windows_purge.variables_removals),
     is_purged_late=True,
