@@ -39,11 +39,11 @@ path:
 """
 
 import os
-from typing import Any, Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._download.files import download
+from ..module_utils._download.shapes import Downloaded
 from ..module_utils._tasks.exclusive import run_exclusively
 
 
@@ -57,7 +57,7 @@ def main() -> None:
     )
     url, path, checksum = (module.params[name] for name in ("url", "path", "checksum"))
 
-    def work() -> Dict[str, Any]:
+    def work() -> Downloaded:
         changed = not os.path.exists(path)
         os.replace(download([url], checksum, os.path.dirname(path)), path)
         return {"changed": changed, "path": path}

@@ -34,28 +34,34 @@ environment:
   type: dict
 """
 
-from typing import Any, Dict
+from typing import Callable, Dict, Optional
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._download.cache_client import join_cache
+from ..module_utils._download.cache_client import CacheServer, join_cache
+from ..module_utils._host.errors import Result
 from ..module_utils._host.machine import Machine
-from ..module_utils._tasks.bundle_files import expect_files, receive_files
+from ..module_utils._tasks.bundle_files import BundleFile, expect_files, receive_files
 from ..module_utils._tasks.bundle_rehearsal import rehearse
 from ..module_utils._tasks.exclusive import run_exclusively
+from ..module_utils._tasks.shapes import Downloads
 
 
-def _receive(files: Any, incoming: str, needs: Any) -> Dict[str, Any]:
+def _receive(files: Dict[str, BundleFile], incoming: str, needs: Downloads) -> Result:
     receive_files(files, incoming)
     rehearse(needs)
     return {"changed": False}
 
 
-def _join_cache(server: Any) -> Dict[str, Any]:
+class Joined(Result):
+    trouble: Optional[str]
+
+
+def _join_cache(server: CacheServer) -> Joined:
     return {"changed": False, "trouble": join_cache(Machine(), server)}
 
 
-STEPS: Dict[str, Any] = {"join_cache": _join_cache, "expect": expect_files, "receive": _receive}
+STEPS: Dict[str, Callable[..., Result]] = {"join_cache": _join_cache, "expect": expect_files, "receive": _receive}
 
 
 def main() -> None:

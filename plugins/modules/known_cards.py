@@ -25,19 +25,18 @@ EXAMPLES = r"""
 
 RETURN = r""" # """
 
-from typing import Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._driver.known_cards import write_known_cards
-from ..module_utils._host.errors import run_module
+from ..module_utils._host.errors import Result, run_module
 from ..module_utils._host.machine import Machine
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec={"known": {"type": "dict", "required": True}})
 
-    def note() -> Dict[str, bool]:
+    def note() -> Result:
         write_known_cards(Machine(), module.params["known"])
         return {"changed": False}
 

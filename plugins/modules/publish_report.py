@@ -63,10 +63,9 @@ def _publish(dest: str, files: Files) -> Files:
     if not owner:
         require_trusted(exposed, f"Root does not publish in {dest}")
     try:
-        stored: Files = run_as(find_user(str(owner)), lambda: exchange_files(dest, files))
+        return run_as(find_user(str(owner)), lambda: exchange_files(dest, files))
     except HostError as error:
         raise HostError(f"{exposed.reason}, so that user publishes, and needs to own {dest}: {error}") from error
-    return stored
 
 
 def main() -> None:

@@ -48,16 +48,20 @@ jobs:
   elements: str
 """
 
-from typing import Dict
+from typing import List
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._driver import kubernetes as _kubernetes
 from ..module_utils._driver import slurm as _slurm
-from ..module_utils._host.errors import run_module
+from ..module_utils._host.errors import Result, run_module
 from ..module_utils._host.machine import Machine
 
 SCHEDULERS = {"slurm": (_slurm.drain, _slurm.resume), "kubernetes": (_kubernetes.drain, _kubernetes.resume)}
+
+
+class NodeResult(Result, total=False):
+    jobs: List[str]
 
 
 def main() -> None:
@@ -71,7 +75,7 @@ def main() -> None:
     )
     drain, resume = SCHEDULERS[module.params["scheduler"]]
 
-    def work() -> Dict[str, object]:
+    def work() -> NodeResult:
         if module.params["state"] == "drained":
             return {"changed": True, "jobs": drain(Machine(), module.params["node"], module.params["wait"])}
         stays_out = resume(Machine(), module.params["node"])

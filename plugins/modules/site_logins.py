@@ -23,11 +23,11 @@ EXAMPLES = r"""
 
 RETURN = r"""#"""
 
-from typing import Any, Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host import paths as _paths
+from ..module_utils._host.errors import Result
 from ..module_utils._host.machine import Machine
 from ..module_utils._host.private_files import write_file
 from ..module_utils._packages.repository_files import hide_logins
@@ -37,7 +37,7 @@ from ..module_utils._tasks.exclusive import run_exclusively
 def main() -> None:
     module = AnsibleModule(argument_spec={"logins": {"type": "str", "no_log": True}})
 
-    def work() -> Dict[str, Any]:
+    def work() -> Result:
         if module.params["logins"]:
             write_file(Machine(), _paths.LOGINS, module.params["logins"], private=True)
         return {"changed": hide_logins(Machine())}

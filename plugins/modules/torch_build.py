@@ -55,7 +55,9 @@ def main() -> None:
             "wait": {"type": "float", "default": 60},
         }
     )
-    run_exclusively(module, lambda: follow_build(module.params))
+    run_exclusively(
+        module, lambda: follow_build(module.params["recipe"], module.params["state"], module.params["wait"])
+    )
 
 
 if __name__ == "__main__":

@@ -33,11 +33,10 @@ notice:
   type: str
 """
 
-from typing import Any, Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._environments.environment import ensure_environment, with_wheels
+from ..module_utils._environments.environment import EnvironmentResult, ensure_environment, with_wheels
 from ..module_utils._tasks.exclusive import run_exclusively
 
 
@@ -46,7 +45,7 @@ def main() -> None:
         argument_spec={"environment": {"type": "dict", "required": True}, "wheels": {"type": "dict"}}
     )
 
-    def work() -> Dict[str, Any]:
+    def work() -> EnvironmentResult:
         result = ensure_environment(with_wheels(module.params["environment"], module.params["wheels"]))
         if result["notice"]:
             module.warn(result["notice"])

@@ -3,16 +3,16 @@
 import functools
 import os
 import pwd
-from typing import Any, Dict, Mapping
 
 from .._host import paths as _paths
 from .._host.accounts import acting_as
 from .._host.edits import edit_file
-from .._host.errors import HostError
+from .._host.errors import HostError, Result
 from .._host.json_edits import with_member, without_member
 from .._host.machine import Machine, open_regular, write_atomically
 from .._host.places import locate
 from .readings import RESTART_MARK, docker_settings, main_pid, running_containers
+from .shapes import ContainerSetup
 
 CONTAINERD_SETTINGS = "/etc/containerd/config.toml"
 RUNTIME = {"path": "nvidia-container-runtime", "args": []}
@@ -44,16 +44,17 @@ def _configure_docker(machine: Machine) -> None:
     edit_file(path, lambda content: with_member(content, ("runtimes", "nvidia"), RUNTIME))
 
 
-def _without_runtime(settings: Mapping[str, Any], content: bytes) -> bytes:
-    if settings.get("default-runtime") == "nvidia":
+def _without_runtime(is_default: bool, has_others: bool, content: bytes) -> bytes:
+    if is_default:
         content = without_member(content, ("default-runtime",))
-    return without_member(content, ("runtimes", "nvidia") if len(settings["runtimes"]) > 1 else ("runtimes",))
+    return without_member(content, ("runtimes", "nvidia") if has_others else ("runtimes",))
 
 
 def unconfigure_docker(machine: Machine) -> None:
     settings = docker_settings(machine)
     if isinstance(settings, dict) and isinstance(settings.get("runtimes"), dict) and "nvidia" in settings["runtimes"]:
-        edit_file(machine.root + _paths.DOCKER_SETTINGS, functools.partial(_without_runtime, settings))
+        is_default, has_others = settings.get("default-runtime") == "nvidia", len(settings["runtimes"]) > 1
+        edit_file(machine.root + _paths.DOCKER_SETTINGS, functools.partial(_without_runtime, is_default, has_others))
         if main_pid(machine, "docker"):
             _must(machine, "systemctl", "reload", "docker")
 
@@ -70,7 +71,7 @@ def _restart(machine: Machine, engine: str, consent: bool) -> None:
             _must(machine, "systemctl", "reload", engine)
 
 
-def configure(machine: Machine, options: Mapping[str, Any]) -> Dict[str, Any]:
+def configure(machine: Machine, options: ContainerSetup) -> Result:
     for user in options["users"]:
         try:
             pwd.getpwnam(user)

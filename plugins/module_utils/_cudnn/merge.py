@@ -8,14 +8,30 @@ import contextlib
 import os
 import posixpath
 import re
-from typing import Any, Dict, List, Mapping, Optional
+from typing import Dict, List, Optional
 
-from .._host.errors import HostError
+from .._host.errors import HostError, Result
 from .._host.machine import file_digest
 from .._host.shape import FORMAT
-from .manifest import STAGING
-from .toolkit import DISPLACED, LOCK, Manifest, Toolkit
+from .._host.typed import TypedDict
+from .manifest import STAGING, ArchiveEntry, Manifest
+from .toolkit import DISPLACED, LOCK, Toolkit
 from .unpack import Unpacked, refuse_full_disk
+
+
+class MergeOptions(TypedDict, total=False):
+    """A removal needs only the first two."""
+
+    state: str
+    dest: str
+    src: str
+    checksum: Optional[str]
+    version: Optional[str]
+
+
+class MergeResult(Result):
+    version: Optional[str]
+    diff: Dict[str, str]
 
 
 def _check_checksum(src: str, checksum: str) -> None:
@@ -29,7 +45,7 @@ def _check_checksum(src: str, checksum: str) -> None:
         raise HostError(f"{src} has the checksum {found}, and {typed.group(2)} was expected. Download it again.")
 
 
-def _identity(src: str) -> Dict[str, Any]:
+def _identity(src: str) -> ArchiveEntry:
     status = os.stat(src)
     return {"name": os.path.basename(src), "size": status.st_size, "mtime_ns": status.st_mtime_ns}
 
@@ -42,7 +58,7 @@ def _is_merged(toolkit: Toolkit, src: str) -> bool:
     return bool(_identity(src).items() <= recorded.items() or recorded["sha256"] == file_digest(src, "sha256"))
 
 
-def _result(changed: bool, before: Optional[Manifest], after: Optional[Manifest]) -> Dict[str, Any]:
+def _result(changed: bool, before: Optional[Manifest], after: Optional[Manifest]) -> MergeResult:
     def listing(manifest: Optional[Manifest]) -> str:
         return (
             "".join(f"{line}\n" for line in [f"cuDNN {manifest['version']}", *sorted(manifest["files"])])
@@ -52,7 +68,7 @@ def _result(changed: bool, before: Optional[Manifest], after: Optional[Manifest]
 
     return {
         "changed": changed,
-        "version": after and after["version"],
+        "version": after["version"] if after else None,
         "diff": {"before": listing(before), "after": listing(after)},
     }
 
@@ -109,21 +125,21 @@ def _manifest_for(toolkit: Toolkit, src: str, unpacked: Unpacked, expected: Opti
         "format": FORMAT,
         "complete": True,
         "version": unpacked.version,
-        "cuda": unpacked.cuda and str(unpacked.cuda),
+        "cuda": str(unpacked.cuda) if unpacked.cuda else None,
         "source": "pypi" if unpacked.is_wheel else "archive",
         "archive": {**_identity(src), "sha256": file_digest(src, "sha256")},
         "files": {toolkit.name_for(place): entry for place, entry in unpacked.files.items()},
     }
 
 
-def _merge(toolkit: Toolkit, options: Mapping[str, Any], check_mode: bool) -> Dict[str, Any]:
+def _merge(toolkit: Toolkit, options: MergeOptions, check_mode: bool) -> MergeResult:
     src, checksum, expected = options["src"], options["checksum"], options.get("version")
     before = toolkit.manifest
     merged = _is_merged(toolkit, src)
     if checksum and not (merged and before and checksum.endswith(before["archive"]["sha256"])):
         _check_checksum(src, checksum)
     if merged and before:
-        _refuse_other_version(src, before["version"], expected)
+        _refuse_other_version(src, str(before["version"]), expected)
         return _result(False, before, before)
     if check_mode:
         return _result(True, before, _manifest_for(toolkit, src, Unpacked(src, None), expected))
@@ -137,7 +153,7 @@ def _merge(toolkit: Toolkit, options: Mapping[str, Any], check_mode: bool) -> Di
     return _result(True, before, manifest)
 
 
-def _remove(toolkit: Toolkit, check_mode: bool) -> Dict[str, Any]:
+def _remove(toolkit: Toolkit, check_mode: bool) -> MergeResult:
     before = toolkit.manifest
     if before and not check_mode:
         toolkit.save({**before, "complete": False})
@@ -155,7 +171,7 @@ def _remove(toolkit: Toolkit, check_mode: bool) -> Dict[str, Any]:
     return _result(bool(before), before, None)
 
 
-def merge_cudnn(options: Mapping[str, Any], check_mode: bool) -> Dict[str, Any]:
+def merge_cudnn(options: MergeOptions, check_mode: bool) -> MergeResult:
     is_removal, src = options["state"] == "absent", options.get("src")
     if is_removal and not os.path.exists(options["dest"]):
         return _result(False, None, None)

@@ -7,7 +7,7 @@ import json
 import os
 import re
 import shutil
-from typing import Any, Dict, Iterator, List, Optional
+from typing import Dict, Iterator, List, Optional
 
 from .._host import paths as _paths
 from .._host.errors import HostError
@@ -16,9 +16,7 @@ from .._host.machine import Machine, require_trusted, write_atomically
 from .._host.process import run_program
 from .._host.shape import FORMAT
 from .archive import place_of
-from .manifest import MANIFEST, STAGING, STORE, VOID_STORE, damaged_files, read_manifest
-
-Manifest = Dict[str, Any]
+from .manifest import MANIFEST, STAGING, STORE, VOID_STORE, FileEntry, Manifest, damaged_files, read_manifest
 
 LOCK = STORE + "-lock"
 DISPLACED = STORE + "/displaced"
@@ -81,7 +79,7 @@ class Toolkit:
             return {**manifest, "displaced": sorted({*manifest["displaced"], *self.cudnn_files(DISPLACED)})}
         if not self.has(STORE):
             return None
-        files: Dict[str, Any] = {name: {} for name in self.cudnn_files()}
+        files: Dict[str, FileEntry] = {name: {} for name in self.cudnn_files()}
         lost: Manifest = {"format": FORMAT, "complete": False, "version": None, "created": []}
         return {**lost, "files": files, "displaced": self.cudnn_files(DISPLACED)}
 

@@ -8,12 +8,12 @@ import re
 import shutil
 import sys
 import zlib
-from typing import IO, Any, Dict, Optional, cast
+from typing import IO, Dict, Optional, cast
 
 from .._host.errors import HostError
 from .._host.process import run_program
 from .archive import UNREADABLE, Member, members, place_of, refuse_other_processor, refuse_other_system, unreadable
-from .manifest import header_version
+from .manifest import FileEntry, header_version
 from .names import cuda_major
 
 SPARE_BYTES = 50 << 20
@@ -36,7 +36,7 @@ class Unpacked:
     """With no folder to unpack into, it only reads: that is check mode."""
 
     def __init__(self, src: str, folder: Optional[str]) -> None:
-        self.files: Dict[str, Dict[str, Any]] = {}
+        self.files: Dict[str, FileEntry] = {}
         self.version: Optional[str] = None
         self.cuda: Optional[int] = None
         self.is_wheel = False
@@ -98,7 +98,7 @@ class Unpacked:
         # Any later write then shows as another time.
         mtime = int(os.path.getmtime(self._src)) - 1
         os.utime(path, (mtime, mtime))
-        self.files[place].update(crc32=crc, mtime=mtime)
+        self.files[place].update({"crc32": crc, "mtime": mtime})
 
     def _add_links(self) -> None:
         """A wheel has only libcudnn.so.9, and -lcudnn needs libcudnn.so."""

@@ -5,15 +5,21 @@ import http.client
 import os
 import re
 import urllib.parse
-from typing import Any, Mapping, Optional
+from typing import Optional
 
 from .._host.machine import Machine
+from .._host.typed import TypedDict
 from .route import CERTIFICATES, TRUST
 
 # The cache answers for this name itself: see the role gpu_cache's squid.conf.j2.
 PROBE = "http://cache.gpulab.invalid/"
 PROBE_SECONDS = 10
 CLIENT_SHAPE = {"url": re.compile(r"http://[\w.:\[\]-]+"), "certificate": str}
+
+
+class CacheServer(TypedDict):
+    url: str
+    certificate: str
 
 
 def cache_trouble(url: str, refusal_will_do: bool = False) -> Optional[str]:
@@ -31,7 +37,7 @@ def cache_trouble(url: str, refusal_will_do: bool = False) -> Optional[str]:
     return None
 
 
-def join_cache(machine: Machine, server: Mapping[str, Any]) -> Optional[str]:
+def join_cache(machine: Machine, server: CacheServer) -> Optional[str]:
     """Returns why the cache cannot be used. The host's own store of certificates stays as it is."""
     trouble = cache_trouble(server["url"])
     if not trouble:

@@ -2,6 +2,7 @@
 
 from typing import List, Optional
 
+from .._host.errors import Result
 from .._host.typed import TypedDict
 
 
@@ -14,3 +15,7 @@ class Source(TypedDict):
 
 class FileDownload(Source):
     folder: str
+
+
+class Downloaded(Result):
+    path: str

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
-from typing import Any, Callable, Dict, List, Mapping, Optional, Sequence
+from typing import Callable, Dict, List, Mapping, Optional, Sequence
 
 from .._download.files import fetch
 from .._download.logins import with_logins
@@ -21,14 +21,12 @@ from .._host.shape import Misshapen, read_stored
 from .conda import provide_python
 from .installers import FromIndex
 from .probe import probe
+from .shapes import Project, Recipe
 from .source_edits import apply_edits
 from .toolchain import build_environment, cudnn_libraries
 
 WHEELS = "/var/lib/gpulab/wheels"
 WORK = _paths.CACHE + "/build"
-
-Recipe = Mapping[str, Any]
-Project = Mapping[str, Any]
 
 
 def kept_wheel(recipe: Recipe, project: Project) -> Optional[str]:
@@ -60,7 +58,7 @@ class Build:
         self._settings: Dict[str, str] = {}
 
     def _step(self, name: str, work: Callable[[], None]) -> None:
-        write_log(f"== {time.strftime('%Y-%m-%d %H:%M:%S')} {name}{': done earlier' * (name in self._done)}")
+        write_log(f"== {time.strftime('%Y-%m-%d %H:%M:%S')} {name}{': done earlier' if name in self._done else ''}")
         if name not in self._done:
             work()
             self._done.append(name)

@@ -5,14 +5,21 @@ import os
 import sys
 import time
 import traceback
-from typing import Any, Dict, Mapping
+from typing import Dict
 
-from .._host.errors import HostError
+from .._host.errors import HostError, Result
 from .._host.machine import file_digest
-from .build import Build, Recipe, kept_wheel, write_log
+from .build import Build, kept_wheel, write_log
+from .shapes import BuiltWheel, Recipe
 
 LOGS = "/var/log/gpulab"
 TAIL_BYTES = 3000
+
+
+class BuildStatus(Result, total=False):
+    running: bool
+    log: str
+    wheels: Dict[str, BuiltWheel]
 
 
 def _take(lock: int) -> bool:
@@ -62,13 +69,12 @@ def _tail(log: str) -> str:
         return "\n".join(file.read().decode("utf-8", "replace").splitlines()[-15:])
 
 
-def _wheels(recipe: Recipe) -> Dict[str, Dict[str, str]]:
+def _wheels(recipe: Recipe) -> Dict[str, BuiltWheel]:
     kept = {project["name"]: kept_wheel(recipe, project) for project in recipe["projects"]}
     return {name: {"path": path, "sha256": file_digest(path, "sha256")} for name, path in kept.items() if path}
 
 
-def follow_build(options: Mapping[str, Any]) -> Dict[str, Any]:
-    recipe, state = options["recipe"], options["state"]
+def follow_build(recipe: Recipe, state: str, wait: float) -> BuildStatus:
     log = f"{LOGS}/{recipe['key']}.log"
     if state == "looked_at":
         return {"changed": False, "wheels": _wheels(recipe)}
@@ -84,7 +90,7 @@ def follow_build(options: Mapping[str, Any]) -> Dict[str, Any]:
     os.close(lock)
     lock = os.open(log + ".lock", os.O_RDWR)
     try:
-        deadline = time.monotonic() + options["wait"]
+        deadline = time.monotonic() + wait
         while not _take(lock):
             if time.monotonic() > deadline:
                 return {"changed": starts, "running": True, "log": log}

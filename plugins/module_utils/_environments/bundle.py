@@ -3,7 +3,7 @@
 import glob
 import os
 import tempfile
-from typing import Any, Iterator, Mapping
+from typing import Iterator, Optional
 
 from .._download.route import bundled, gathered
 from .._host.errors import HostError
@@ -18,20 +18,19 @@ from .conda import (
 )
 from .installers import FromIndex, wheels_folder
 from .python_tools import OWN_WHEELS, PIP, UV, must_run, pip, pip_trust, wheel_pattern
+from .shapes import Goal, Wheel
 
-Data = Mapping[str, Any]
 
-
-def gather_wheel(wheel: Data) -> None:
+def gather_wheel(wheel: Wheel) -> None:
     _download(wheel["python"], wheel["index"], f"{wheel['name']}=={wheel['version']}", PIP)
 
 
-def _download(python: str, index: Any, *requirements: str) -> None:
+def _download(python: str, index: Optional[str], *requirements: str) -> None:
     options = ("--no-deps", "--only-binary=:all:", "--ignore-requires-python", "--dest", str(gathered(OWN_WHEELS)))
     pip(python, index, f"download {' '.join(requirements)}", "download", *options, *requirements)
 
 
-def _gather_wheels(goal: Data, python: str) -> None:
+def _gather_wheels(goal: Goal, python: str) -> None:
     """By the environment's own Python, whose version decides what a package depends on. uv cannot keep wheels."""
     tools, folder = goal["tools"], str(gathered(wheels_folder(goal)))
     own = [] if goal["conda"] else goal["torch_requirements"]
@@ -40,7 +39,7 @@ def _gather_wheels(goal: Data, python: str) -> None:
         installer.make(python, path)
         installer.install(path, tools["pypi_index"], ["pip"])
 
-        def keep(index: Any, *arguments: str) -> None:
+        def keep(index: Optional[str], *arguments: str) -> None:
             places = ("--wheel-dir", folder, "--find-links", folder, "--find-links", str(gathered(OWN_WHEELS)))
             settings = {**pip_trust(), **({"PIP_INDEX_URL": index} if index else {})}
             command = (path + "/bin/python", "-m", "pip", "wheel", "--no-cache-dir", *places, *arguments)
@@ -51,9 +50,9 @@ def _gather_wheels(goal: Data, python: str) -> None:
         keep(tools["pypi_index"], *own, *goal["requirements"], "pip")
 
 
-def _gather_conda(goal: Data) -> None:
+def _gather_conda(goal: Goal) -> None:
     failures = []
-    for attempt in goal["conda"]:
+    for attempt in goal["conda"] or ():
         try:
             return Conda(goal["tools"]).gather(attempt["channels"], attempt["specs"], goal["cuda"])
         except HostError as error:
@@ -61,7 +60,7 @@ def _gather_conda(goal: Data) -> None:
     raise HostError("\n".join(failures))
 
 
-def gather_environment(goal: Data) -> None:
+def gather_environment(goal: Goal) -> None:
     tools, version = goal["tools"], goal["python_version"]
     if goal["conda"] or not tools["python"]:
         pack_micromamba(tools)
@@ -74,12 +73,12 @@ def gather_environment(goal: Data) -> None:
         _gather_wheels(goal, provide_python(version, tools))
 
 
-def lacking_of_wheel(wheel: Data) -> Iterator[str]:
+def lacking_of_wheel(wheel: Wheel) -> Iterator[str]:
     if not glob.glob(f"{bundled(OWN_WHEELS)}/{wheel_pattern(wheel)}"):
         yield f"{wheel['name']} {wheel['version']}"
 
 
-def lacking_of_environment(goal: Data) -> Iterator[str]:
+def lacking_of_environment(goal: Goal) -> Iterator[str]:
     def has(name: str) -> bool:
         return os.path.isdir(str(bundled(name)))
 

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import tempfile
-from typing import Any, List, Mapping, Optional, Sequence
+from typing import List, Optional, Sequence
 
 from .._download.files import download, name_in_bundle
 from .._download.route import bundled, gathered, short_key, tell_lack
@@ -13,6 +13,7 @@ from .._host.errors import HostError
 from .._host.machine import write_atomically
 from .._host.process import run_program
 from .python_tools import must_run, own_cache, provide_uv, uv
+from .shapes import Tools
 
 # Not in the cache, which may be deleted: environments run on these.
 PYTHONS = "/var/lib/gpulab/python"
@@ -34,7 +35,7 @@ def _works(*command: str) -> bool:
     return run_program(command).rc == 0
 
 
-def _fetch_micromamba(tools: Mapping[str, Any]) -> None:
+def _fetch_micromamba(tools: Tools) -> None:
     packed = bundled(PACKED_MICROMAMBA)
     if packed:
         os.makedirs(MICROMAMBA, exist_ok=True)
@@ -58,7 +59,7 @@ def _fetch_micromamba(tools: Mapping[str, Any]) -> None:
         must_run(f"fetch micromamba from {channel}", *command, environment={"RATTLER_CACHE_DIR": folder + "/cache"})
 
 
-def micromamba_program(tools: Mapping[str, Any]) -> str:
+def micromamba_program(tools: Tools) -> str:
     """The host's own, if it is where every user can run it."""
     for program in ("/usr/local/bin/micromamba", "/usr/bin/micromamba", MICROMAMBA + "/bin/micromamba"):
         if _works(program, "--version"):
@@ -67,7 +68,7 @@ def micromamba_program(tools: Mapping[str, Any]) -> str:
     return MICROMAMBA + "/bin/micromamba"
 
 
-def pack_micromamba(tools: Mapping[str, Any]) -> None:
+def pack_micromamba(tools: Tools) -> None:
     """conda-forge's, since the host's own may need libraries that another host lacks."""
     if not _works(MICROMAMBA + "/bin/micromamba", "--version"):
         _fetch_micromamba(tools)
@@ -84,7 +85,7 @@ def python_specs(version: str) -> List[str]:
 
 
 class Conda:
-    def __init__(self, tools: Mapping[str, Any]) -> None:
+    def __init__(self, tools: Tools) -> None:
         self._mirror = tools["conda_mirror"]
         self._program = micromamba_program(tools)
 
@@ -136,12 +137,12 @@ class Conda:
         os.rename(staging, folder)
 
 
-def find_python(version: str, tools: Mapping[str, Any]) -> Optional[str]:
+def find_python(version: str, tools: Tools) -> Optional[str]:
     pythons = filter(None, [tools["python"], f"{PYTHONS}/{version}/bin/python{version}"])
     return next((python for python in pythons if _works(python, "-I", "-c", "import ctypes, ssl, venv")), None)
 
 
-def provide_python(version: str, tools: Mapping[str, Any]) -> str:
+def provide_python(version: str, tools: Tools) -> str:
     """The host's own, else conda-forge's."""
     found = find_python(version, tools)
     if found:

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import shutil
-from typing import Any, Dict, List, Mapping, Optional
+from typing import List, Optional
 
 from .._host.errors import HostError
 from .._host.machine import Machine, write_atomically
@@ -13,6 +13,7 @@ from .cudnn_guard import add_guards, remove_guards
 from .installers import Installer
 from .probe import probe
 from .readings import COMPANIONS, RECORD, TORCHS_OWN, conda_packages, damage, distributions, version_of
+from .shapes import Goal
 
 CONDA_TORCH = ("pytorch", "pytorch-gpu", "pytorch-cpu", "libtorch", "pytorch-cuda", "pytorch-mutex", "cpuonly")
 ADVICE = "Check gpu_mirrors and the host's own settings for pip, uv and conda, or choose another torch_source."
@@ -23,9 +24,9 @@ def _name(requirement: str) -> str:
 
 
 class Contents:
-    """`goal` is the environment as the plan describes it. `place` is where the folder will be used."""
+    """`place` is where the folder will be used."""
 
-    def __init__(self, goal: Mapping[str, Any], installer: Installer, place: str) -> None:
+    def __init__(self, goal: Goal, installer: Installer, place: str) -> None:
         self._goal, self._installer, self._place = goal, installer, place
         self._machine = Machine()
 
@@ -45,7 +46,7 @@ class Contents:
         # micromamba creates no environment in a folder that exists, but installs into one that looks like this.
         if not os.path.isdir(path + "/conda-meta"):
             write_atomically(path + "/conda-meta/history", "")
-        for attempt in self._goal["conda"]:
+        for attempt in self._goal["conda"] or ():
             try:
                 conda.install(path, self._place, attempt["channels"], attempt["specs"], self._goal["cuda"])
                 return
@@ -88,7 +89,7 @@ class Contents:
         goal, packages = self._goal, sorted(distributions(self._machine, path))
         names = sorted(os.listdir(path + "/bin"))
         files = ["pyvenv.cfg", *(f"bin/{name}" for name in names if name.startswith(("python", "activate")))]
-        record: Dict[str, Any] = {
+        record = {
             "format": 1,
             "torch": goal["describes"],
             "architectures": flags,

@@ -3,11 +3,11 @@
 import os
 import shutil
 import stat
-from typing import Any, Callable, Dict, Mapping, Optional
+from typing import Callable, Mapping, Optional
 
 from .._download.route import bundled
 from .._host.accounts import User, find_user, run_as, user_of
-from .._host.errors import HostError
+from .._host.errors import HostError, Result
 from .._host.machine import Machine, open_regular
 from .._host.places import Place, locate
 from .._host.process import run_program
@@ -17,13 +17,17 @@ from .contents import Contents
 from .folders import STAGING, Folders, tell_kept
 from .installers import FromIndex, FromWheelhouse, Installer, wheels_folder
 from .inventory import SCRATCH, mark_as_scratch, rescuing, taking_inventory
+from .observed import EnvironmentReading
 from .python_tools import make_cache_for, must_run
 from .readings import read_torch, wheelhouse_folder
+from .shapes import BuiltWheel, Goal
 
 MAX_SCRIPT_BYTES = 1 << 20
 CONDA_FAILED = "conda failed: "
 
-Goal = Mapping[str, Any]
+
+class EnvironmentResult(Result):
+    notice: Optional[str]
 
 
 def _relocate(staging: str, path: str) -> None:
@@ -74,7 +78,7 @@ def _check_for_root(goal: Goal) -> None:
 class Change:
     """Root gets the tools. All that touches the environment is done by its owner."""
 
-    def __init__(self, goal: Goal, folders: Folders, before: Optional[Goal]) -> None:
+    def __init__(self, goal: Goal, folders: Folders, before: Optional[EnvironmentReading]) -> None:
         self._goal, self._folders, self._before = goal, folders, before
         self._path, self._staging, self._owner = folders.path, folders.path + STAGING, folders.owner
         make_cache_for(self._owner)
@@ -169,10 +173,12 @@ class Change:
             self._folders.clear(STAGING)
 
 
-def _carry_out(goal: Goal, folders: Folders, before: Optional[Goal]) -> None:
+def _carry_out(goal: Goal, folders: Folders, before: Optional[EnvironmentReading]) -> None:
     change = Change(goal, folders, before)
     recorded = (before and before["recorded"]) or goal["describes"]
-    is_same = all(recorded.get(key) == goal["describes"][key] for key in ("version", "variant"))
+    is_same = (
+        recorded["version"] == goal["describes"]["version"] and recorded["variant"] == goal["describes"]["variant"]
+    )
     has_this_torch = before and is_same and not goal["rebuild"] and before["owner"] == folders.owner.pw_name
     if has_this_torch or (folders.is_mount() and not before and not goal["conda"]):
         change.amend()
@@ -180,14 +186,14 @@ def _carry_out(goal: Goal, folders: Folders, before: Optional[Goal]) -> None:
         change.replace()
 
 
-def with_wheels(goal: Goal, wheels: Optional[Mapping[str, Any]]) -> Goal:
+def with_wheels(goal: Goal, wheels: Optional[Mapping[str, BuiltWheel]]) -> Goal:
     if not wheels:
         return goal
     names = sorted(wheels, key=lambda name: name != "torch")
     return {**goal, "torch_requirements": [f"{name} @ file://{wheels[name]['path']}" for name in names]}
 
 
-def ensure_environment(goal: Goal) -> Dict[str, Any]:
+def ensure_environment(goal: Goal) -> EnvironmentResult:
     place, machine, notices = locate(goal["path"]), Machine(), []
     folders = Folders(place, _owner(goal, place))
     if not folders.owner.pw_uid:

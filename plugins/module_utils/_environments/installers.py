@@ -3,7 +3,7 @@
 import contextlib
 import glob
 import os
-from typing import Any, Mapping, Optional, Sequence, Union
+from typing import Optional, Sequence, Union
 
 from .._download.route import short_key
 from .._host import paths as _paths
@@ -13,9 +13,10 @@ from .._host.process import run_program
 from .._host.trust import exposure_within
 from .python_tools import must_run, provide_uv, uv
 from .readings import PROMPT, wheelhouse_folder
+from .shapes import Goal, Tools
 
 
-def wheels_folder(goal: Mapping[str, Any]) -> str:
+def wheels_folder(goal: Goal) -> str:
     """In a bundle each environment has its own, since two builds of torch may both meet a requirement."""
     parts = [goal["describes"], goal["python_version"], sorted([*goal["torch_requirements"], *goal["requirements"]])]
     return f"wheels/{short_key(parts)}"
@@ -24,7 +25,7 @@ def wheels_folder(goal: Mapping[str, Any]) -> str:
 class FromIndex:
     """`wheels` is a folder that stands in for every index."""
 
-    def __init__(self, tools: Mapping[str, Any], wheels: Optional[str] = None) -> None:
+    def __init__(self, tools: Tools, wheels: Optional[str] = None) -> None:
         self._source = ["--no-index", "--find-links", wheels] if wheels else []
         # torch may depend on the very cuDNN wheel that was fetched for the toolkit.
         self._source += ["--find-links", _paths.DOWNLOADS] if glob.glob(_paths.DOWNLOADS + "/*.whl") else []

@@ -1,10 +1,11 @@
 """Private: proves that an environment holds the planned torch, before anything is switched to it or kept."""
 
 import json
-from typing import Any, List, Mapping, Optional, Sequence
+from typing import List, Optional, Sequence
 
 from .._host.errors import HostError
 from .python_tools import must_run
+from .shapes import PlannedTorch
 
 # Without -B, so that it also leaves the compiled files which ordinary users could not write.
 PROBE = """
@@ -27,7 +28,7 @@ def _agrees(found: str, planned: str) -> bool:
     return all(one == other for one, other in zip(found.split("+")[0].split("."), planned.split(".")))
 
 
-def probe(path: str, goal: Mapping[str, Any], also_import: Sequence[str], advice: str) -> Optional[List[str]]:
+def probe(path: str, goal: PlannedTorch, also_import: Sequence[str], advice: str) -> Optional[List[str]]:
     """Returns torch's list of architectures, which releases before 1.6 do not tell."""
     output = must_run("import torch", path + "/bin/python", "-I", "-c", PROBE, *also_import)
     found = json.loads(output.strip().splitlines()[-1])

@@ -6,13 +6,15 @@ import pwd
 import re
 import shutil
 import tempfile
-from typing import Any, Dict, Mapping, Optional
+from typing import Dict, Mapping, Optional
 
 from .._download.relay import relayed, without_aliases
 from .._download.route import CERTIFICATES, bundled
+from .._download.shapes import Downloaded
 from .._host import paths as _paths
 from .._host.errors import HostError
 from .._host.process import run_program
+from .shapes import Tools, Wheel
 
 TOOLS = _paths.CACHE + "/tools"
 UV = "uv>=0.13,<0.14"
@@ -67,7 +69,7 @@ def pip(python: str, index: Optional[str], what: str, *arguments: str) -> None:
     must_run(what, *own_pip, *arguments, "--no-cache-dir", environment=settings)
 
 
-def provide_uv(tools: Mapping[str, Any]) -> None:
+def provide_uv(tools: Tools) -> None:
     """Its wheel holds a program, which does not need the Python that the wheel asks for."""
     if run_program([TOOLS + "/bin/uv", "--version"]).rc != 0:
         arguments = ("--force-reinstall", "--only-binary=:all:", "--ignore-requires-python", "--no-compile", UV)
@@ -83,11 +85,11 @@ def uv(what: str, index: Optional[str], *arguments: str) -> None:
     must_run(what, TOOLS + "/bin/uv", *arguments, environment=settings)
 
 
-def wheel_pattern(wheel: Mapping[str, Any]) -> str:
+def wheel_pattern(wheel: Wheel) -> str:
     return glob.escape(f"{wheel['name'].replace('-', '_')}-{wheel['version']}-") + "*.whl"
 
 
-def download_wheel(options: Mapping[str, Any]) -> Dict[str, Any]:
+def download_wheel(options: Wheel) -> Downloaded:
     """A wheel gets its place only when whole and checked, so one that is there can be used again."""
     name, version = options["name"], options["version"]
     cached = glob.glob(os.path.join(_paths.DOWNLOADS, wheel_pattern(options)))

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from typing import Any, Dict, List, Mapping, Optional, Sequence, Tuple
+from typing import Dict, List, Optional, Sequence, Tuple
 
 from .._host import paths as _paths
 from .._host.errors import HostError
@@ -11,6 +11,7 @@ from .._host.exposures import toolkit_exposure
 from .._host.machine import Machine, require_trusted
 from .._host.process import run_program
 from .conda import Conda
+from .shapes import Recipe, Tools
 
 COMPILERS = ("/usr/bin/g++", "/usr/bin/g++-*", "/usr/local/bin/g++*", "/opt/rh/*toolset-*/root/usr/bin/g++")
 OWN_COMPILERS = "/var/lib/gpulab/gcc"
@@ -45,7 +46,7 @@ def _hosts_compiler(majors: Sequence[str]) -> Optional[str]:
     return next((by_major[major] for major in majors if major in by_major), None)
 
 
-def _compilers(majors: Sequence[str], tools: Mapping[str, Any]) -> Tuple[str, str]:
+def _compilers(majors: Sequence[str], tools: Tools) -> Tuple[str, str]:
     """The first of `majors` is the best. The host's own, else conda-forge's."""
     cxx = _hosts_compiler(majors)
     if not cxx:
@@ -65,7 +66,7 @@ def _jobs() -> int:
     return max(1, min(len(os.sched_getaffinity(0)), memory // MEMORY_PER_JOB))
 
 
-def build_environment(recipe: Mapping[str, Any]) -> Dict[str, str]:
+def build_environment(recipe: Recipe) -> Dict[str, str]:
     toolkit = _toolkit(recipe["cuda"], recipe["toolkits"])
     libraries = os.path.dirname(cudnn_libraries(toolkit)[0])
     headers = next((one for one in (toolkit + "/include", "/usr/include") if Machine().exists(one + "/cudnn.h")), None)

@@ -6,16 +6,26 @@ import os
 import shutil
 import tempfile
 import time
-from typing import Any, Dict, Iterator, List, Mapping
+from typing import Dict, Iterator, List, Mapping
 
 from .._host import paths as _paths
-from .._host.errors import HostError
+from .._host.errors import HostError, Result
 from .._host.machine import file_digest, link_or_copy, require_space
+from .._host.typed import TypedDict
 
-Files = Mapping[str, Mapping[str, Any]]
 ABANDONED_SECONDS = 24 * 3600
 # A package manager's own, and those that it makes again by itself.
 PASSING = ("lock", "pkgcache.bin", "srcpkgcache.bin")
+
+
+class BundleFile(TypedDict):
+    sha256: str
+    size: int
+
+
+class Expected(Result):
+    lacking: List[str]  # checksums
+    incoming: str  # the folder to send them to
 
 
 def _names(folder: str) -> Iterator[str]:
@@ -23,7 +33,7 @@ def _names(folder: str) -> Iterator[str]:
         yield from (os.path.relpath(os.path.join(parent, name), folder) for name in names)
 
 
-def list_files(folder: str) -> Dict[str, Dict[str, Any]]:
+def list_files(folder: str) -> Dict[str, BundleFile]:
     paths = {name: f"{folder}/{name}" for name in sorted(_names(folder)) if os.path.basename(name) not in PASSING}
     return {
         name: {"sha256": file_digest(path), "size": os.path.getsize(path)}
@@ -40,8 +50,8 @@ def private_folder(prefix: str) -> str:
     return tempfile.mkdtemp(prefix=prefix, dir=_paths.CACHE)
 
 
-def expect_files(files: Files, sender: int) -> Dict[str, Any]:
-    """Drops what does not belong in the host's copy. Returns the checksums of what it lacks, and a folder for them."""
+def expect_files(files: Mapping[str, BundleFile], sender: int) -> Expected:
+    """Drops what does not belong in the host's copy."""
     os.makedirs(_paths.CACHE, exist_ok=True)
     sound = {name for name, file in list_files(_paths.BUNDLE).items() if files.get(name) == file}
     for name in set(_names(_paths.BUNDLE)) - sound:
@@ -56,7 +66,7 @@ def expect_files(files: Files, sender: int) -> Dict[str, Any]:
     return {"changed": False, "lacking": sorted(lacking), "incoming": incoming}
 
 
-def receive_files(files: Files, incoming: str) -> None:
+def receive_files(files: Mapping[str, BundleFile], incoming: str) -> None:
     os.chown(incoming, 0, 0)
     try:
         damaged: List[str] = []

@@ -3,24 +3,35 @@
 import os
 import shutil
 import tempfile
-from typing import Any, Dict, Mapping
+from typing import Dict, Optional
 
 from .._download.files import download
 from .._download.route import GATHERING
 from .._environments.bundle import gather_environment, gather_wheel
 from .._host import paths as _paths
-from .._host.errors import HostError
+from .._host.errors import HostError, Result
 from .._host.machine import Machine
 from .._host.overlay import in_sandbox
 from .._host.system import read_os
+from .._host.typed import TypedDict
 from .._packages.bundle import gather_packages
-from .bundle_files import list_files, private_folder
+from .bundle_files import BundleFile, list_files, private_folder
+from .shapes import Downloads
 from .transaction import apply_transaction
 
-Data = Mapping[str, Any]
+
+class SystemKind(TypedDict):
+    id: Optional[str]
+    version: Optional[str]
+    arch: str
 
 
-def _require_alike(system: Data) -> None:
+class Gathered(Result):
+    folder: str
+    files: Dict[str, BundleFile]
+
+
+def _require_alike(system: SystemKind) -> None:
     own = {**read_os(Machine()), "arch": os.uname().machine}
     if any(own[key] != value for key, value in system.items()):
         found, needed = ("{id} {version} on {arch}".format(**one) for one in (own, system))
@@ -29,7 +40,7 @@ def _require_alike(system: Data) -> None:
         )
 
 
-def _gather_libraries(needs: Data) -> None:
+def _gather_libraries(needs: Downloads) -> None:
     if needs["tools"]:
         apply_transaction(Machine(), {"packages": needs["tools"]})
     for wheel in needs["wheels"]:
@@ -38,7 +49,7 @@ def _gather_libraries(needs: Data) -> None:
         gather_environment(goal)
 
 
-def _gather(needs: Data, folder: str, scratch: str) -> None:
+def _gather(needs: Downloads, folder: str, scratch: str) -> None:
     os.environ.update({GATHERING: folder, "TMPDIR": scratch})
     tempfile.tempdir = scratch
     for file in needs["files"]:
@@ -52,7 +63,7 @@ def _gather(needs: Data, folder: str, scratch: str) -> None:
         _gather_libraries(needs)
 
 
-def gather(needs: Data, system: Data, reader: int) -> Dict[str, Any]:
+def gather(needs: Downloads, system: SystemKind, reader: int) -> Gathered:
     """`reader` is the user who will fetch the files."""
     _require_alike(system)
     os.makedirs(_paths.CACHE, exist_ok=True)

@@ -1,7 +1,6 @@
 """Private: finds out, before any change, whether the bundle on this host has all that its plan needs."""
 
 import os
-from typing import Any, Mapping
 
 from .._download.files import name_in_bundle
 from .._download.route import BUNDLE, bundled, tell_lack
@@ -10,9 +9,10 @@ from .._host import paths as _paths
 from .._host.errors import HostError
 from .._host.overlay import in_sandbox
 from .._packages.bundle import rehearse_packages
+from .shapes import Downloads
 
 
-def rehearse(needs: Mapping[str, Any]) -> None:
+def rehearse(needs: Downloads) -> None:
     os.environ[BUNDLE] = _paths.BUNDLE
     names = [name_in_bundle(file["urls"]) for file in needs["files"]]
     lacking = [os.path.basename(name) for name in names if not os.path.exists(str(bundled(name)))]

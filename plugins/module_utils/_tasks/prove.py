@@ -8,15 +8,16 @@ import re
 import sys
 import tempfile
 import time
-from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Optional, Sequence
+from typing import Dict, Iterator, List, Mapping, NamedTuple, Optional
 
 from .._driver.device_files import device_groups, tell_jobs, tell_lacking_groups
 from .._host import paths as _paths
-from .._host.errors import HostError
+from .._host.errors import HostError, Result
 from .._host.machine import Machine, write_atomically
 from .._host.process import Outcome, run_program
+from .._host.typed import TypedDict
+from .check_shapes import Check, CheckResult
 
-Check = Mapping[str, Any]
 HOST_PYTHON = "@python"
 DEFAULT_USER = "nobody"
 # What CUDA, cuDNN, cuBLAS and torch say on a card that is full, or that takes one process at a time.
@@ -47,6 +48,19 @@ class Runner(NamedTuple):
 
 
 Verdicts = Dict[Device, Verdict]
+
+
+class ProofOptions(TypedDict):
+    checks: List[Check]
+    programs: Dict[str, str]  # each file's name and text
+    user: str
+    timeout: float
+    fingerprint: Optional[str]  # under which the host keeps the results
+
+
+class ProofResult(Result):
+    checks: List[CheckResult]
+    user: str
 
 
 def _user(name: str, advice: str) -> pwd.struct_passwd:
@@ -116,15 +130,20 @@ def _verdicts(check: Check, earlier: Mapping[str, Verdicts], runner: Runner) -> 
     return {device: _verdict(check, device, earlier, runner) for device in devices}
 
 
-def _result(verdicts: Verdicts, out_of_reach: Sequence[str]) -> Dict[str, object]:
+def _result(check: Check, verdicts: Verdicts) -> CheckResult:
     """The worst verdict counts, and is told first."""
-    order = ("failed", "not_run", "passed")
+    order, out_of_reach = ("failed", "not_run", "passed"), check.get("out_of_reach", [])
     names: Dict[Verdict, List[str]] = {}
     for device, verdict in sorted(verdicts.items(), key=lambda item: order.index(item[1].status)):
         names.setdefault(verdict, []).append(device.name)
     lines = [f"on {', '.join(cards)}: {one.detail}" if any(cards) else one.detail for one, cards in names.items()]
     lines += [f"not on {cards}" for cards in out_of_reach]
-    result: Dict[str, object] = {"status": next(iter(names)).status, "detail": "\n".join(lines)}
+    result: CheckResult = {
+        "id": check["id"],
+        "level": check["level"],
+        "status": next(iter(names)).status,
+        "detail": "\n".join(lines),
+    }
     if Device() not in verdicts:
         result["cards"] = [device.name for device, verdict in verdicts.items() if verdict.status == "passed"]
     return {**result, "out_of_reach": list(out_of_reach)} if out_of_reach else result
@@ -139,9 +158,9 @@ def _folder_for(user: pwd.struct_passwd, programs: Mapping[str, str]) -> Iterato
         yield folder
 
 
-def run_checks(options: Mapping[str, Any], machine: Optional[Machine] = None) -> Dict[str, Any]:
+def run_checks(options: ProofOptions, machine: Optional[Machine] = None) -> ProofResult:
     usual, machine = _user(options["user"], "Set gpu_verify_user to an ordinary user."), machine or Machine()
-    results: List[Check] = []
+    results: List[CheckResult] = []
     verdicts: Dict[str, Verdicts] = {}
     folders: Dict[str, str] = {}
     with contextlib.ExitStack() as cleanup:
@@ -154,9 +173,9 @@ def run_checks(options: Mapping[str, Any], machine: Optional[Machine] = None) ->
                 folders[user.pw_name] = cleanup.enter_context(_folder_for(user, options["programs"]))
             runner = Runner(user, folders[user.pw_name], options["timeout"], machine)
             verdicts[check["id"]] = _verdicts(check, verdicts, runner)
-            result = _result(verdicts[check["id"]], check.get("out_of_reach", ()))
+            result = _result(check, verdicts[check["id"]])
             seconds = round(time.monotonic() - started, 1)
-            results.append({"id": check["id"], "level": check["level"], **result, "seconds": seconds})
+            results.append({**result, "seconds": seconds})
     if options["fingerprint"]:
         # Without root the proof cannot be kept, and the next run simply proves again.
         with contextlib.suppress(PermissionError):
