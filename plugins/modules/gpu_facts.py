@@ -66,7 +66,6 @@ ansible_facts:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._environments.readings import read_more_torch
 from ..module_utils._host.errors import run_module
 from ..module_utils._host.machine import Machine
 from ..module_utils._tasks.observe import take_readings
@@ -84,15 +83,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    machine = Machine()
-    run_module(
-        module,
-        lambda: {
-            "changed": False,
-            # In this order, since the stamp that take_readings ends with covers both.
-            "readings": {**read_more_torch(machine, module.params), **take_readings(machine, module.params)},
-        },
-    )
+    run_module(module, lambda: {"changed": False, "readings": take_readings(Machine(), module.params)})
 
 
 if __name__ == "__main__":

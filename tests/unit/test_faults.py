@@ -7,7 +7,7 @@ import pytest
 
 from ansible_collections.gpulab.cuda.plugins.module_utils._host.paths import PROFILE
 from ansible_collections.gpulab.cuda.plugins.module_utils._host.system import SECURE_BOOT
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.common import package_findings
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.driver import package_findings
 from lab.driving import CHECKOUT
 from support.fake_host import DRIVER, KERNEL
 from support.keys import FINGERPRINT, KEY

@@ -4,7 +4,7 @@ from .._containers.readings import read_containers
 from .._cudnn.readings import read_cudnn
 from .._driver.cards import read_gpus
 from .._driver.kernels import read_kernels
-from .._environments.readings import read_torch
+from .._environments.readings import read_more_torch, read_torch
 from .._host.busy import read_busy
 from .._host.machine import Machine
 from .._host.system import read_system
@@ -17,6 +17,7 @@ from .own_files import read_own_files
 
 
 def take_readings(machine: Machine, options: ObserveOptions) -> Readings:
+    further = read_more_torch(machine, options)
     system = read_system(machine, package_manager(machine))
     gpus, kernels = read_gpus(machine, options["timeout"]), read_kernels(machine, system["kernel"])
     packages, toolkits = read_packages(machine, system["kernel"]), read_toolkits(machine)
@@ -34,4 +35,5 @@ def take_readings(machine: Machine, options: ObserveOptions) -> Readings:
         "torch": read_torch(machine, options["torch_path"]),
         "busy": read_busy(machine, options["idle_command"]),
     }
-    return Readings(**readings, **read_faults(machine, readings), stamp=machine.stamp)
+    # The stamp comes last, since it covers every file that a reader has watched.
+    return {**further, **readings, **read_faults(machine, readings), "stamp": machine.stamp}

@@ -16,7 +16,7 @@ from .findings import linux_findings
 
 def interpret(readings: Readings, catalog: Catalog) -> Facts:
     agents = [use for use in readings["busy"] if use["kind"] == "kubernetes_agent"]
-    facts = Facts(**readings["system"], busy=[use for use in readings["busy"] if use not in agents])
+    facts = cast(Facts, {**readings["system"], "busy": [use for use in readings["busy"] if use not in agents]})
     for part in PARTS:
         facts.update(part.facts.linux(readings, catalog))
     copied = cast(Managed, {key: value for key, value in readings.items() if key in Managed.__annotations__})

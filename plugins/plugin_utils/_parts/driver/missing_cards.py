@@ -70,7 +70,7 @@ def read_removed_cards(value: object) -> list[str]:
                 f"{VARIABLE} has {label!r}, but must list cards by UUID or address, as the host's message gives them. "
                 'Quote an address, or YAML reads it as a number: ["0000:02:00.0"].'
             )
-    return [label.strip() for label in labels]
+    return [str(label).strip() for label in labels]
 
 
 def _finding(missing: Sequence[KnownCard], labels: Sequence[str], shown: int) -> Finding:
