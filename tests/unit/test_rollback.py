@@ -184,7 +184,7 @@ def world(host, monkeypatch):
     world, folder = World(host), str(host.path("snapshot"))
     # The snapshot's folder is reached both by its real path and through the machine's root.
     host.link(folder, folder)
-    monkeypatch.setattr(paths, "WAY_BACK", folder)
+    monkeypatch.setattr(paths, "ROLLBACK", folder)
     monkeypatch.setattr(paths, "DOWNLOADS", str(host.path("downloads")))
     monkeypatch.setattr(rollback, "MODULES", f"{folder}/modules.tar")
     monkeypatch.setattr(rollback.os, "sync", lambda: None)
@@ -235,7 +235,7 @@ def planned(world, old="distro", new="nvidia", works=True):
 
 
 def has_snapshot():
-    return Path(paths.WAY_BACK).exists()
+    return Path(paths.ROLLBACK).exists()
 
 
 EVERY_PAIR = pytest.mark.parametrize(

@@ -18,19 +18,19 @@ from .kernels import module_files
 from .runfile import DRIVER_UNINSTALLER, install_driver, uninstall_driver
 from .shapes import OldDriver
 
-MODULES = _paths.WAY_BACK + "/modules.tar"
+MODULES = _paths.ROLLBACK + "/modules.tar"
 NO_BUILDS = "/etc/dkms/no-autoinstall"
 
 
 def discard() -> None:
-    shutil.rmtree(_paths.WAY_BACK, ignore_errors=True)
+    shutil.rmtree(_paths.ROLLBACK, ignore_errors=True)
 
 
 def _save_packages(manager: Manager, changes: Sequence[Change], needed: bool) -> Dict[str, SavedPackage]:
     saved: Dict[str, SavedPackage] = {}
     for name, old, _new in changes:
         if old and driver_release(name, old):
-            folder = f"{_paths.WAY_BACK}/{name}"
+            folder = f"{_paths.ROLLBACK}/{name}"
             os.makedirs(folder)
             manager.save_package(name, old, folder)
             files = [
@@ -50,12 +50,12 @@ def save(transaction: Transaction, changes: Sequence[Change], old: OldDriver) ->
     """A driver that does not work is saved as far as it can be."""
     manager, machine = transaction.manager, transaction.manager.machine
     discard()
-    os.makedirs(_paths.WAY_BACK)
+    os.makedirs(_paths.ROLLBACK)
     packages = _save_packages(manager, changes, old["works"])
     runfile: Optional[SavedRunfile] = None
     if old["runfile"]:
         try:
-            runfile = {**old["runfile"], "path": fetch_runfile(machine, old["runfile"], _paths.WAY_BACK)}
+            runfile = {**old["runfile"], "path": fetch_runfile(machine, old["runfile"], _paths.ROLLBACK)}
         except HostError as error:
             if old["works"]:
                 raise HostError(

@@ -6,7 +6,7 @@ BACKUP = ".gpulab-backup"
 STATE = "/var/lib/gpulab/state.json"
 CLAIM = "/var/lib/gpulab/claim.json"
 KNOWN_CARDS = "/var/lib/gpulab/cards.json"
-WAY_BACK = "/var/lib/gpulab/way-back"
+ROLLBACK = "/var/lib/gpulab/way-back"
 # What only root may read: the logins of the latest run, and copies of settings that hold one.
 PRIVATE = "/var/lib/gpulab/private"
 LOGINS = PRIVATE + "/logins.json"

@@ -39,7 +39,7 @@ SHAPE = {
 }
 ADVICE = (
     "It may record a driver change, so the host is left as it is. Restore the file; or, if the driver works or "
-    f"there is no {_paths.WAY_BACK}, delete it."
+    f"there is no {_paths.ROLLBACK}, delete it."
 )
 
 

@@ -30,7 +30,7 @@ def _leave_the_session() -> None:
 
 def run_exclusively(module: AnsibleModule, work: Callable[[], Mapping[str, object]]) -> None:
     def detached() -> Mapping[str, object]:
-        for path in (_paths.DOWNLOADS, _paths.WAY_BACK):
+        for path in (_paths.DOWNLOADS, _paths.ROLLBACK):
             require_trusted(exposure(path), f"Root keeps nothing in {path}")
         _leave_the_session()
         take_route()

@@ -50,7 +50,7 @@ def removals(purge: Purge, earlier: Sequence[Removal]) -> list[Removal]:
     if state := stored_state(host):
         removal.paths.append(_paths.STATE)
     if state.get("change"):
-        removal.trees.append(_paths.WAY_BACK)
+        removal.trees.append(_paths.ROLLBACK)
     if managed(host)["runfile_driver"]:
         removal.others.append("the runfile's driver, through nvidia-uninstall")
     toolkit = next((one for one in host.toolkits if one.details["source"] == "distro"), None)
