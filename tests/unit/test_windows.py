@@ -7,13 +7,11 @@ from hypothesis import strategies as st
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.version import version
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.common.windows_options import (
-    read_components,
-    read_windows_torch_path,
-)
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.common.windows_options import read_windows_torch_path
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.driver.nvidia_smi import read_processes
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.driver.windows_facts import nvidia_number
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.toolkit import windows_variables as environment
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.toolkit.windows_options import read_components
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
 from support.planning import plan, stack
 from support.windows.facts import PROGRAMS, facts

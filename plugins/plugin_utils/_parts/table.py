@@ -10,6 +10,14 @@ from .toolkit.row import SHELL, TOOLKIT
 
 PARTS = (DRIVER, TOOLKIT, CUDNN, SHELL, TORCH, CONTAINERS)
 ROLES = {part.role: part.name for part in PARTS}
+# Other words that users have for the parts.
+NICKNAMES = {
+    "toolkits": "toolkit",
+    "cuda": "toolkit",
+    "pytorch": "torch",
+    "container": "container_toolkit",
+    "environment": "env",
+}
 CHOSEN = {part.name: part.choosing for part in PARTS if part.choosing}
 # What a conflict can be about.
 SUBJECTS = ("gpu", "os", "kernel", *(subject for part in CHOSEN.values() for subject in part.subjects), "source")

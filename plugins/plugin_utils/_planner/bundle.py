@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, cast
 
 from ...module_utils._host.machine import file_digest
 from ...module_utils._host.shape import INSIDE, SHA256, LaterFormat, Misshapen, parse_json
 from ...module_utils._packages.guard import is_of
+from .._model.arguments import LockEntry
 from .._model.errors import InputError, listing
+from .._model.facts import Facts
+from .._model.plan import Plan
 from .._parts.table import CHOSEN
 from .fresh_host import new_parts
 from .lock import lock_entry
@@ -27,71 +30,92 @@ SHAPE = {
 }
 AGAIN = "Copy the bundle again, or gather it again with bundle.yml. Nothing was changed."
 
-Data = Mapping[str, Any]
+
+class BundledSystem(TypedDict):
+    id: str | None
+    version: str | None
+    arch: str
 
 
-def system_of(facts: Data) -> dict[str, str]:
+class BundledFile(TypedDict):
+    sha256: str
+    size: int
+
+
+class _Manifest(TypedDict):
+    system: BundledSystem
+    kernels: list[str]
+    stack: LockEntry
+    files: dict[str, BundledFile]
+
+
+class Manifest(_Manifest, total=False):
+    format: int
+    gathered_at: str
+
+
+def system_of(facts: Facts) -> BundledSystem:
     return {"id": facts["os"]["id"], "version": facts["os"]["version"], "arch": facts["arch"]}
 
 
-def kernels_of(facts: Data) -> list[str]:
+def kernels_of(facts: Facts) -> list[str]:
     return [kernel["release"] for kernel in facts["managed"]["kernels"]]
 
 
-def name_of(system: Data) -> str:
+def name_of(system: BundledSystem) -> str:
     return re.sub(r"[^\w.-]", "_", "{id}-{version}-{arch}".format(**system))
 
 
-def stored_path(folder: Path, name: str, file: Data) -> Path:
+def stored_path(folder: Path, name: str, file: BundledFile) -> Path:
     """Its name suits any disk that a bundle may travel on, and kinds of host share it."""
     readable = re.sub(r"[^\w.+-]", "_", posixpath.basename(name))[-120:]
     return folder / "files" / f"{file['sha256'][:16]}-{readable}"
 
 
-def read_manifest(path: Path) -> dict[str, Any]:
+def read_manifest(path: Path) -> Manifest:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"The manifest {path} is larger than the limit of 10 MB. {AGAIN}")
     try:
-        return parse_json(path.read_bytes(), SHAPE, f"The manifest {path}")
+        return cast(Manifest, parse_json(path.read_bytes(), SHAPE, f"The manifest {path}"))
     except LaterFormat as error:
         raise InputError(str(error)) from error
     except Misshapen as error:
         raise InputError(f"{error} {AGAIN}") from error
 
 
-def fault_of(path: Path, file: Data) -> str | None:
+def fault_of(path: Path, file: BundledFile) -> str | None:
     if not path.is_file():
         return "is missing"
     return None if path.stat().st_size == file["size"] and file_digest(str(path)) == file["sha256"] else "was altered"
 
 
-def faults(folder: Path, manifest: Data) -> Iterator[str]:
+def faults(folder: Path, manifest: Manifest) -> Iterator[str]:
     paths = {stored_path(folder, name, file): file for name, file in manifest["files"].items()}
     return (f"{path.relative_to(folder)} {fault}" for path, file in paths.items() if (fault := fault_of(path, file)))
 
 
-def require_whole(folder: Path, manifest: Data) -> None:
+def require_whole(folder: Path, manifest: Manifest) -> None:
     if found := list(faults(folder, manifest)):
         more = [f"{len(found) - 3} more files are missing or altered"] if len(found) > 3 else []
         raise InputError(f"In the bundle {folder}, {listing([*found[:3], *more])}. {AGAIN}")
 
 
-def _versions(entry: Data, part: str) -> list[str]:
+def _versions(entry: LockEntry, part: str) -> list[str]:
     value = entry.get(part, "none")
     return [str(one) for one in (value if isinstance(value, list) else [value])]
 
 
-def _has(stack: Data, wanted: Data, part: str) -> bool:
+def _has(stack: LockEntry, wanted: LockEntry, part: str) -> bool:
     """A driver may be known by its branch alone. The host's rehearsal settles the rest."""
     held = _versions(stack, part)
     return all(one == "none" or any(is_of(one, other) for other in held) for one in _versions(wanted, part))
 
 
-def _tell(entry: Data) -> str:
+def _tell(entry: LockEntry) -> str:
     return ", ".join(f"{part} {' and '.join(_versions(entry, part))}" for part in CHOSEN)
 
 
-def choose_manifest(folder: Path, facts: Data, plan: Data) -> dict[str, Any]:
+def choose_manifest(folder: Path, facts: Facts, plan: Plan) -> Manifest:
     """Of those that have the plan's new versions, the most alike, and then the latest."""
     if not folder.is_dir():
         raise InputError(f"gpu_bundle is {folder}, which is no folder on the controller. Gather one with bundle.yml.")
@@ -112,7 +136,7 @@ def choose_manifest(folder: Path, facts: Data, plan: Data) -> dict[str, Any]:
             "Use the wishes or the lock file that it was gathered with, or run bundle.yml again. Nothing was changed."
         )
 
-    def likeness(manifest: Data) -> tuple[bool, int, str]:
+    def likeness(manifest: Manifest) -> tuple[bool, int, str]:
         agreeing = sum(manifest["stack"].get(key) == value for key, value in wanted.items())
         return set(kernels_of(facts)) <= set(manifest["kernels"]), agreeing, str(manifest.get("gathered_at"))
 

@@ -25,17 +25,10 @@ from .._parts.common.situation import Situation
 from .._parts.common.stack_options import read_names
 from .._parts.common.windows_host import why_no_administrator
 from .._parts.common.work import managed, step
-from .._parts.table import PARTS, ROLES
+from .._parts.table import NICKNAMES, PARTS, ROLES
 
 NAMES = tuple(part.name for part in PARTS)
-SPELLINGS = {
-    **ROLES,
-    "toolkits": "toolkit",
-    "cuda": "toolkit",
-    "pytorch": "torch",
-    "container": "container_toolkit",
-    "environment": "env",
-}
+SPELLINGS = {**ROLES, **NICKNAMES}
 PURGE_ORDER = sorted(PARTS, key=lambda part: (part.is_purged_late, -PARTS.index(part)))
 
 

@@ -92,7 +92,7 @@ def ensure_packages(
         "downgrade": True,
         "hold": names if hold else None,
     }
-    unheld = hold and not all(managed(host)["packages"].get(name, {}).get("held") for name in names)
+    unheld = hold and not all((one := managed(host)["packages"].get(name)) and one["held"] for name in names)
     if not (has_work(transaction, host) or unheld):
         return None
     return {

@@ -114,7 +114,7 @@ class WindowsPurgeWork(RoleWork):
 
 
 def our_files(host: Host, *paths: str) -> list[str]:
-    return [path for path in paths if (managed(host)["files"].get(path) or {}).get("ours")]
+    return [path for path in paths if (file := managed(host)["files"].get(path)) and file["ours"]]
 
 
 def sources_removal(host: Host, leaving: set[str]) -> Removal:

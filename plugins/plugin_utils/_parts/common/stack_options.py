@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
+from ..._model.arguments import Options
 from ..._model.errors import InputError, did_you_mean, listing
 from ..._model.spelling import plain, read_choice, read_flag, read_list, structured
 
@@ -34,7 +34,7 @@ class StackOptions:
     drain_timeout: int
     before_change: bool
     after_change: bool
-    container: Any
+    container: object
     engines: tuple[str, ...]
     docker: bool
     users: tuple[str, ...]
@@ -42,11 +42,11 @@ class StackOptions:
     image: str
 
 
-def _switch(value: Any, variable: str) -> bool | None:
+def _switch(value: object, variable: str) -> bool | None:
     return None if plain(value, variable) in ("", "auto", "null") else read_flag(value, variable)
 
 
-def read_seconds(value: Any, variable: str, default: int) -> int:
+def read_seconds(value: object, variable: str, default: int) -> int:
     text = plain(value, variable)
     found = re.fullmatch(
         r"(\d{1,7})(?:\.0*)?\s*(?:(s)(?:ec(?:ond)?s?)?|(m)(?:in(?:ute)?s?)?|(h)(?:(?:ou)?rs?)?)?", text
@@ -58,14 +58,14 @@ def read_seconds(value: Any, variable: str, default: int) -> int:
     return int(found[1]) * UNITS[found[2] or found[3] or found[4] or ""]
 
 
-def _mapping(value: Any, variable: str, example: str) -> Mapping[Any, Any]:
+def _mapping(value: object, variable: str, example: str) -> Mapping[object, object]:
     entries = structured(value, variable) or {}
     if not isinstance(entries, Mapping):
         raise InputError(f"{variable} is {value!r}, but must be a mapping such as {example}.")
     return entries
 
 
-def _parameters(value: Any, variable: str) -> str:
+def _parameters(value: object, variable: str) -> str:
     if isinstance(value, Mapping):
         value = [f"{name}={int(one) if isinstance(one, bool) else one}" for name, one in value.items()]
     words = [word for item in read_list(value, r"\s+") for word in str(item).split()]
@@ -75,7 +75,7 @@ def _parameters(value: Any, variable: str) -> str:
     return " ".join(words)
 
 
-def _module_options(value: Any) -> dict[str, str]:
+def _module_options(value: object) -> dict[str, str]:
     """Parameters of the module nvidia, or a mapping of modules to theirs."""
     variable = "nvidia_driver_options"
     value = structured(value, variable) if isinstance(value, str) and value.strip().startswith(("{", "[")) else value
@@ -91,7 +91,7 @@ def _module_options(value: Any) -> dict[str, str]:
     return {module: line for module, line in sorted(lines.items()) if line}
 
 
-def _keys(value: Any) -> dict[str, list[str]]:
+def _keys(value: object) -> dict[str, list[str]]:
     keys = {}
     for owner, typed in _mapping(value, "gpu_keys", "{nvidia: <fingerprint>}").items():
         if owner not in KEY_OWNERS:
@@ -104,7 +104,7 @@ def _keys(value: Any) -> dict[str, list[str]]:
     return keys
 
 
-def _checksums(value: Any) -> dict[str, str]:
+def _checksums(value: object) -> dict[str, str]:
     checksums = {}
     for name, typed in _mapping(value, "gpu_checksums", "{<file name>: sha256:<digits>}").items():
         found = re.fullmatch(r"(?:(?:sha256|md5):\s*)?([0-9a-f]{64}|[0-9a-f]{32})", plain(typed, "gpu_checksums"))
@@ -114,20 +114,20 @@ def _checksums(value: Any) -> dict[str, str]:
     return checksums
 
 
-def read_names(value: Any) -> list[Any]:
+def read_names(value: object) -> list[object]:
     """A list, also as an INI inventory or a survey gives it."""
     names = read_list(value.strip("[] ") if isinstance(value, str) else value, r"[,;\s]+")
     return [name.strip("'\"") if isinstance(name, str) else name for name in names]
 
 
-def _users(value: Any) -> tuple[str, ...]:
+def _users(value: object) -> tuple[str, ...]:
     users = tuple(map(str, read_names(value)))
     for wrong in (user for user in users if not re.fullmatch(r"\w[\w.@-]*\$?", user)):
         raise InputError(f"container_toolkit_users has {wrong!r}, which is no user name.")
     return users
 
 
-def read_batches(value: Any) -> list[int | str]:
+def read_batches(value: object) -> list[int | str]:
     """As the play keyword `serial` takes them."""
     words = [str(word) for word in read_names(re.sub(r"\s+%", "%", value) if isinstance(value, str) else value)]
     if not all(re.fullmatch(r"[1-9]\d*|(100|[1-9]\d?)%", word) for word in words):
@@ -135,7 +135,7 @@ def read_batches(value: Any) -> list[int | str]:
     return [word if word.endswith("%") else int(word) for word in words] or [1, "25%"]
 
 
-def read_failure_limit(value: Any) -> int:
+def read_failure_limit(value: object) -> int:
     text = plain(value, "gpu_max_failures") or "1"
     if not re.fullmatch(r"[1-9]\d{0,5}", text):
         raise InputError(
@@ -144,7 +144,7 @@ def read_failure_limit(value: Any) -> int:
     return int(text)
 
 
-def read_stack_options(given: Mapping[str, Any]) -> StackOptions:
+def read_stack_options(given: Options) -> StackOptions:
     # The plays read these two for themselves, but only after the first hosts have been changed.
     read_batches(given.get("gpu_serial"))
     read_failure_limit(given.get("gpu_max_failures"))

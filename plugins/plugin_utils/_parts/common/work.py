@@ -82,7 +82,7 @@ def outdated_files(host: Host, files: Mapping[str, str], mode: str = "0644") -> 
 
 def python_tools(host: Host, wanted: Version | None = None) -> PythonTools:
     """The interpreter to use, and on Debian and Ubuntu the package that lets it make an environment."""
-    pythons = host.facts.get("pythons") or [{"path": "/usr/bin/python3"}]
+    pythons = host.facts.get("pythons") or [{"path": "/usr/bin/python3", "version": ""}]
     python = next((python for python in pythons if python.get("version") == str(wanted)), pythons[0])
     venv = ["python3-venv"] if host.facts.get("package_manager") == "apt" else []
     return PythonTools(python["path"], lacking(host, venv))

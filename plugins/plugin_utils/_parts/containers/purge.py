@@ -17,7 +17,7 @@ def removals(purge: Purge, _earlier: Sequence[Removal]) -> list[Removal]:
     packages = [
         name for name in (*PACKAGES, "nvidia-docker2", "nvidia-container-runtime") if name in managed(host)["packages"]
     ]
-    has_runtime = (found["engines"].get("docker") or {}).get("configured")
+    has_runtime = (docker := found["engines"].get("docker")) and docker["configured"]
     paths = (
         our_files(host, _paths.DEVICE_LINKS_RULE)
         + [path for path in found["files"] if re.search(r"nvidia\.(yaml|json|toml)$", path)]

@@ -84,9 +84,11 @@ def _is_kept(wish: Wish, host: Host) -> bool:
 
 def _engines(host: Host, settings: Settings) -> list[str]:
     """Docker's own containerd runs nothing else, unless a kubelet uses it."""
-    found = managed(host).get("containers") or {"engines": {}, "kubelet": False}
-    present = [*found["engines"], "docker"] if settings.stack.docker else list(found["engines"])
-    own = [name for name in present if name != "containerd" or "docker" not in present or found["kubelet"]]
+    found = managed(host).get("containers")
+    present, has_kubelet = (list(found["engines"]), found["kubelet"]) if found else ([], False)
+    if settings.stack.docker:
+        present.append("docker")
+    own = [name for name in present if name != "containerd" or "docker" not in present or has_kubelet]
     return sorted(set(settings.stack.engines or own))
 
 
@@ -188,7 +190,7 @@ def container_work(planning: Planning) -> Work[ContainerWork]:
         if entry["engines"]
         else ["The host has no container engine. container_toolkit_docker: true installs Docker."]
     )
-    return Work(steps, tasks if any(tasks.values()) else None, warnings)
+    return Work(steps, tasks, warnings) if any(tasks.values()) else Work(steps, warnings=warnings)
 
 
 def windows_work(planning: Planning) -> Work[RoleWork]:

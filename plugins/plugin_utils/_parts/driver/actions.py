@@ -8,15 +8,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TypedDict
 
+from ....module_utils._containers.shapes import ManagedFile
 from ....module_utils._driver.shapes import ChangeOptions, InstallOptions, ReloadOptions, ReplaceOptions
 from ....module_utils._host.state_shapes import StateEntries
 from ..._model.plan import Plan, RoleWork, Step, ToolkitEntry
 from ..common.host import Host
 from ..common.settings import Settings
 from ..common.work import step
-from .activation import Activation, reload_note
+from .activation import Activation, loaded_version, reload_note
 from .candidates import Driver
-from .setup import Setup
+from .setup import Service, Setup
 
 
 class DriverProof(TypedDict):
@@ -34,7 +35,7 @@ class _Action(RoleWork):
     next: str
 
 
-class Action(_Action, Setup, total=False):
+class Action(_Action, total=False):
     # What the run remembers it by.
     key: str
     # Whether the host is drained first, and whether it counts against gpu_serial.
@@ -45,6 +46,10 @@ class Action(_Action, Setup, total=False):
     undo: ChangeOptions
     driver: InstallOptions | ReplaceOptions | ChangeOptions | ReloadOptions
     entries: StateEntries
+    builds: list[list[str]]
+    files: list[ManagedFile]
+    initramfs: list[list[str]]
+    services: list[Service]
     cause: str
     plan: Plan | DriverProof
     pause: int
@@ -65,14 +70,24 @@ def load_actions(activate: Activation, driver: Driver, host: Host, settings: Set
     """The reload or the reboot, if it may happen now."""
     if not activate.how or activate.waits_for:
         return []
-    is_loaded = bool((host.facts["driver"] or {}).get("loaded_version"))
+    is_loaded = bool(loaded_version(host))
     options: ReloadOptions = {"reload_note": reload_note(driver, host, settings)}
     return [{"next": activate.how, "disrupts": activate.how == "reboot" or is_loaded, "driver": options}]
 
 
-def set_up_actions(setup: Setup, active: bool) -> list[Action]:
+def set_up_actions(setup: Setup | None, active: bool) -> list[Action]:
     """Once before the driver is loaded, and once after, for the services that need it."""
-    return [{"next": "set_up", **setup, "key": f"set_up {'loaded' if active else 'unloaded'}"}] if setup else []
+    if not setup:
+        return []
+    action: Action = {
+        "next": "set_up",
+        "builds": setup.builds,
+        "files": setup.files,
+        "initramfs": setup.initramfs,
+        "services": setup.services,
+        "key": f"set_up {'loaded' if active else 'unloaded'}",
+    }
+    return [action]
 
 
 def first_pending(actions: Iterable[Action], settings: Settings, phase: str = "") -> Action | None:

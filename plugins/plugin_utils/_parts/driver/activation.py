@@ -37,7 +37,9 @@ def uses(host: Host, settings: Settings) -> list[Use | str]:
 
 def mig_loss(host: Host) -> str | None:
     """No instance outlasts the driver's unloading. An A100 then stays in MIG mode, and runs no CUDA at all."""
-    cards = [gpu.get("address", "a card") for gpu in _usable_cards(host) if (gpu.get("mig") or {}).get("enabled")]
+    cards = [
+        gpu.get("address", "a card") for gpu in _usable_cards(host) if (mig := gpu.get("mig")) and mig.get("enabled")
+    ]
     return f"unloading the driver would wipe the MIG instances of {listing(cards)}" if cards else None
 
 
@@ -47,6 +49,11 @@ def stored_state(host: Host) -> State:
 
 def _usable_cards(host: Host) -> list[Gpu]:
     return [gpu for gpu in host.facts.get("gpus") or () if isinstance(gpu, Mapping) and gpu.get("usable", True)]
+
+
+def loaded_version(host: Host) -> str | None:
+    driver = host.facts.get("driver")
+    return driver.get("loaded_version") if driver else None
 
 
 def is_active(driver: Driver, host: Host) -> bool:
@@ -64,7 +71,7 @@ def is_active(driver: Driver, host: Host) -> bool:
 
 
 def has_real_card(host: Host) -> bool:
-    gpus = host.facts.get("gpus", [{}])
+    gpus = host.facts.get("gpus")
     return not isinstance(gpus, list) or any(not isinstance(gpu, Mapping) or gpu.get("usable", True) for gpu in gpus)
 
 
@@ -130,7 +137,7 @@ def activation(
     waits_for = reboot_waits_for(driver, host, settings)
     if not managed(host):
         return Activation("reboot", waits_for)
-    loaded = (host.facts.get("driver") or {}).get("loaded_version")
+    loaded = loaded_version(host)
     noted = state.get("reboot")
     note: RebootNote = {"boot_id": host.facts["boot_id"], "loaded_version": loaded}
     running, *_others = kernels = managed(host)["kernels"]

@@ -42,6 +42,7 @@ from .activation import (
     activation,
     has_real_card,
     is_active,
+    loaded_version,
     mig_loss,
     reboot_waits_for,
     reload_obstacle,
@@ -106,7 +107,7 @@ def _obstacle(driver: Driver, old: Driver, host: Host, settings: Settings, can_r
             f"{title}, and there would be no way back, as it is not from one known "
             "source. Remove it with purge.yml or by hand."
         )
-    if not host.facts["driver"]["loaded_version"]:
+    if not loaded_version(host):
         return None
     if loss := mig_loss(host):
         return f"{title}, and {loss}. Switch MIG off (nvidia-smi -mig 0), run again, and then set it up anew."
@@ -125,7 +126,7 @@ def _obstacle(driver: Driver, old: Driver, host: Host, settings: Settings, can_r
 
 def begin_change(driver: Driver, old: Driver, situation: Situation, settings: Settings) -> Work[Action]:
     host = situation.host
-    is_loaded = bool(host.facts["driver"]["loaded_version"]) and has_real_card(host)
+    is_loaded = bool(loaded_version(host)) and has_real_card(host)
     can_reload = not reload_obstacle(old, host, settings) and not reload_obstacle(driver, host, settings)
     waits_for = reboot_waits_for(driver, host, settings.when_idle_has_come())
     leaving = driver_packages(host) if old.source != "runfile" else [f"driver {old.version}, through nvidia-uninstall"]
@@ -182,7 +183,7 @@ def _installed(journal: Journal, situation: Situation, settings: Settings) -> Pr
     active, activate = is_active(driver, host), activation(driver, host, settings, False)
     actions = set_up_actions(driver_setup(driver, host, settings, True, active), active)
     actions += note_actions(activate) + load_actions(activate, driver, host, settings)
-    if activate.waits_for and not host.facts["driver"]["loaded_version"]:
+    if activate.waits_for and not loaded_version(host):
         # Nothing worked before, so there is nothing to lose by waiting.
         return Progress(steps, [*actions, _finish(settings)])
     if any(map(CARD_OFF_THE_BUS.matches, host.facts["findings"])):

@@ -78,7 +78,7 @@ def known_names(driver: Driver, host: Host, settings: Settings) -> Names | None:
 
 def _kernel_compilers(host: Host) -> list[str]:
     """A kernel's flags may need the gcc that built it. Only on Debian and Ubuntu is that not always the default."""
-    majors = {kernel["gcc"] for kernel in kernels(host)} - {None, default_gcc(host).text}
+    majors = {kernel["gcc"] for kernel in kernels(host) if kernel["gcc"]} - {default_gcc(host).text}
     return sorted(f"gcc-{major}" for major in majors if uses_apt(host) and major in map(str, host.gcc))
 
 

@@ -13,7 +13,7 @@ from ..common.packages import package_versions
 from ..common.purge import NoteKind, Purge, PurgeNote, Removal, our_files
 from ..common.windows_host import UNINSTALLER, details
 from ..common.work import managed
-from .activation import stored_state
+from .activation import loaded_version, stored_state
 from .install import WITH_A_DRIVER, placeholder
 from .package_names import kernels
 from .setup import initramfs_command
@@ -60,7 +60,7 @@ def removals(purge: Purge, earlier: Sequence[Removal]) -> list[Removal]:
 
 
 def notes(purge: Purge, _removals: Sequence[Removal]) -> Iterator[PurgeNote]:
-    is_loaded = leading_version((purge.host.facts["driver"] or {}).get("loaded_version"))
+    is_loaded = leading_version(loaded_version(purge.host))
     if "driver" in purge.parts and is_loaded and not purge.host.wsl:
         text = "The driver stays loaded until the next reboot, which gives the cards back to nouveau."
         yield PurgeNote(NoteKind.AFTERWARDS, text)

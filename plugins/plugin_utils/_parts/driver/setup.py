@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from ....module_utils._containers.shapes import ManagedFile
 from ....module_utils._driver.observed import Alternative
@@ -24,7 +24,7 @@ class Service(TypedDict):
     start: bool
 
 
-class Setup(TypedDict, total=False):
+class Setup(NamedTuple):
     builds: list[list[str]]
     files: list[ManagedFile]
     initramfs: list[list[str]]
@@ -52,8 +52,10 @@ def initramfs_command(host: Host, release: str) -> list[str]:
 
 def _relink(name: str, alternative: Alternative) -> list[str]:
     """Choosing again what is chosen puts its links back."""
-    is_pinned = alternative["manual"] and alternative["value"] != "none"
-    return ["update-glx", "--set", name, alternative["value"]] if is_pinned else ["update-glx", "--auto", name]
+    value = alternative["value"]
+    if alternative["manual"] and value and value != "none":
+        return ["update-glx", "--set", name, value]
+    return ["update-glx", "--auto", name]
 
 
 def _alternatives(host: Host, package: str) -> list[list[str]]:
@@ -102,18 +104,18 @@ def _services(host: Host, settings: Settings, is_managed: bool, is_active: bool)
     return services
 
 
-def driver_setup(driver: Driver, host: Host, settings: Settings, is_managed: bool, is_active: bool) -> Setup:
-    """Empty where all is in place."""
+def driver_setup(driver: Driver, host: Host, settings: Settings, is_managed: bool, is_active: bool) -> Setup | None:
+    """None where all is in place."""
     is_debians = host.distribution.family == "debian" and driver.source == "distro"
     package = driver.installed.details["package"] if is_debians and driver.installed else None
     options = dict(settings.stack.module_options)
     files = outdated_files(host, {_paths.MODPROBE: modprobe_rules(driver, options)}) if is_managed or options else []
     stale = [one["release"] for one in kernels(host) if one["initramfs"] == "stale" or (files and one["initramfs"])]
     builds = [*(_alternatives(host, package) if package else ()), *_builds(driver, host, package)]
-    setup: Setup = {
-        "builds": builds if is_managed else [],
-        "files": files,
-        "initramfs": [initramfs_command(host, release) for release in stale],
-        "services": _services(host, settings, is_managed, is_active),
-    }
-    return setup if any(setup.values()) else {}
+    setup = Setup(
+        builds=builds if is_managed else [],
+        files=files,
+        initramfs=[initramfs_command(host, release) for release in stale],
+        services=_services(host, settings, is_managed, is_active),
+    )
+    return setup if any(setup) else None

@@ -23,7 +23,7 @@ from .change import begin_change, last_rollback
 from .finding_kinds import CARD_OFF_THE_BUS, KINDS
 from .install import driver_repair, installed_driver, is_ours, later_kernel_warnings, new_driver
 from .rules import is_older
-from .setup import Setup, changes_options, driver_setup
+from .setup import changes_options, driver_setup
 
 
 def _is_managed(driver: Driver, situation: Situation) -> bool:
@@ -45,11 +45,11 @@ def _work_in_place(driver: Driver, situation: Situation, settings: Settings) -> 
         if driver.installed
         else new_driver(driver, situation, settings)
     )
-    setup: Setup = driver_setup(driver, host, settings, is_managed, active) if driver.installed else {}
+    setup = driver_setup(driver, host, settings, is_managed, active) if driver.installed else None
     if driver.installed and (install or setup):
         steps.append(step("driver", "repair", driver.version, driver.version))
     new_options = bool(
-        active and setup.get("files") and has_real_card(host) and changes_options(driver, host, settings)
+        active and setup and setup.files and has_real_card(host) and changes_options(driver, host, settings)
     )
     activate = activation(driver, host, settings, bool(steps), new_options)
     actions: list[Action] = [{"next": "install", "driver": install}] if install else []

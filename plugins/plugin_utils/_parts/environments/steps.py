@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import cast
 
 from ....module_utils._environments.readings import COMPANIONS
-from ....module_utils._environments.shapes import Goal, Recipe, Tools, TorchBuild
+from ....module_utils._environments.shapes import Goal, Recipe, Tools, TorchBuild, TorchLabel
 from ....module_utils._host import paths as _paths
 from ....module_utils._packages.shapes import TransactionOptions
 from ..._model.errors import InputError
@@ -44,7 +44,7 @@ class TorchWork(RoleWork):
     environment: Goal
 
 
-def _environment(situation: Situation) -> EnvironmentFacts:
+def environment_of(situation: Situation) -> EnvironmentFacts:
     return situation.host.facts.get("torch_environment") or {}
 
 
@@ -84,6 +84,10 @@ def _as_installable(torch: Torch, situation: Situation) -> Torch:
     return replace(torch, row=row, source=known or ("pypi" if row and "pypi" in row.sources else "pytorch"))
 
 
+def label_of(torch: Torch) -> TorchLabel:
+    return {"version": torch.version.text, "variant": torch.variant or "", "source": torch.source}
+
+
 def _build_of(torch: Torch, situation: Situation, settings: Settings) -> TorchBuild:
     """All that differs between two builds of one release."""
     own, others = _requirements(torch, settings)
@@ -98,7 +102,7 @@ def _build_of(torch: Torch, situation: Situation, settings: Settings) -> TorchBu
         "conda": conda_attempts(torch, own, others[0], _python(torch, situation), situation),
         "cuda": str(torch.cuda),
         "cards": flags_by_card(situation.host, cast(Version, torch.cuda), situation.catalog),
-        "describes": {"version": torch.version.text, "variant": torch.variant, "source": torch.source},
+        "describes": label_of(torch),
     }
 
 
@@ -161,16 +165,16 @@ def _tasks(torch: Torch, situation: Situation, settings: Settings, rebuild: bool
         **_build_of(torch, situation, settings),
         "path": settings.torch_path,
         "owner": situation.wishes.libraries.owner,
-        "adopted": bool(_environment(situation).get("adopted")),
+        "adopted": bool(environment_of(situation).get("adopted")),
         "python": interpreter,
         "python_version": str(python),
         "tools": tools,
         "wheelhouse": wheelhouse,
         "fallback": _build_of(fallback, situation, settings) if fallback else None,
-        "instead_of_conda": _environment(situation).get("instead_of_conda") if torch.installed else None,
+        "instead_of_conda": environment_of(situation).get("instead_of_conda") if torch.installed else None,
         "rebuild": rebuild,
     }
-    builds = torch.source == "build" and (_environment(situation).get("ours") or not torch.installed)
+    builds = torch.source == "build" and (environment_of(situation).get("ours") or not torch.installed)
     build = build_recipe(torch, environment, situation) if builds else None
     packages = [*([] if wheelhouse else system.packages), *(build["packages"] if build else [])]
     return {
@@ -193,7 +197,7 @@ def _with_its_companions(settings: Settings, environment: EnvironmentFacts) -> S
 
 
 def _gets_another_owner(situation: Situation) -> bool:
-    environment, owner = _environment(situation), situation.wishes.libraries.owner
+    environment, owner = environment_of(situation), situation.wishes.libraries.owner
     differs = bool(owner and environment.get("owner") not in (None, owner))
     if differs and environment["adopted"]:
         raise InputError(
@@ -204,11 +208,11 @@ def _gets_another_owner(situation: Situation) -> bool:
 
 
 def _work_on_installed(torch: Torch, situation: Situation, settings: Settings) -> Work[TorchWork]:
-    environment = _environment(situation)
+    environment = environment_of(situation)
     if not (environment.get("ours") or environment.get("adopted")):
         return NOTHING
     own, others = _requirements(torch, settings)
-    python = str(situation.host.facts["torch"]["python"])
+    python = str(torch.installed and torch.installed.details["python"])
     # One that was never changed stays so until torch_packages asks for something.
     wanted = [*own[1:], *(others if environment["ours"] else others[1:])]
     unmet = [requirement for requirement in wanted if not is_met(requirement, environment["packages"], python, MARKERS)]
@@ -225,7 +229,7 @@ def torch_work(planning: Planning) -> Work[TorchWork]:
     situation, settings, torch = planning.situation, planning.settings, planning.chosen("torch", Torch)
     if not (torch and planning.manages("torch")):
         return NOTHING
-    host, environment = situation.host, _environment(situation)
+    host, environment = situation.host, environment_of(situation)
     if torch.installed:
         return _work_on_installed(_as_installable(torch, situation), situation, settings)
     steps: list[Step] = [

@@ -25,7 +25,7 @@ from ..driver.windows import with_reboot
 from .candidates import Torch
 from .conda import conda_attempts
 from .pythons import python_for
-from .steps import PYTORCH, is_met
+from .steps import PYTORCH, environment_of, is_met, label_of
 
 PYTHON = "https://www.python.org/ftp/python"
 BY_PYTHON = Vendor(
@@ -107,7 +107,8 @@ def _by_conda(torch: Torch, row: TorchRow, release: Version, situation: Situatio
     companions, others = _requirements(row, settings)
     attempts = conda_attempts(torch, [Requirement("torch"), *companions], others[0], release, situation) or []
     mirror, path = settings.mirrors.get("conda"), details(situation.host)["torch_path"]
-    create = [details(situation.host)["conda"], "create", "--yes", "--quiet", "--override-channels", "--prefix", path]
+    conda = str(details(situation.host)["conda"])
+    create = [conda, "create", "--yes", "--quiet", "--override-channels", "--prefix", path]
     for name in attempts[-1]["channels"]:
         create += ["--channel", f"{mirror}/{name}" if mirror and "://" not in name else name]
     return [
@@ -148,7 +149,7 @@ def _tasks(torch: Torch, release: Version, rebuild: bool, situation: Situation, 
     else:
         files = ["Scripts/python.exe", "pyvenv.cfg"]
         base, installer = _base_python(release, host, settings)
-        environment = host.facts["torch_environment"]
+        environment = environment_of(situation)
         damaged = [] if rebuild else environment["damage"]["packages"]
         pins = [f"{name}=={environment['packages'][name]}" for name in damaged if name not in ("torch", *COMPANIONS)]
         commands = [_command("make the environment", [base, "-m", "venv", path], {})] if rebuild else []
@@ -164,16 +165,18 @@ def _tasks(torch: Torch, release: Version, rebuild: bool, situation: Situation, 
             "python": "\\".join([path, *files[0].split("/")]),
             "files": files,
             "cuda": str(torch.cuda),
-            "describes": {"version": torch.version.text, "variant": torch.variant, "source": torch.source},
+            "describes": label_of(torch),
         },
     }
 
 
 def _repair(torch: Torch, situation: Situation, settings: Settings) -> Work[TorchWork]:
-    host, environment = situation.host, situation.host.facts["torch_environment"]
+    host, environment = situation.host, environment_of(situation)
     same = (row for row in situation.catalog.torch if (row.version, row.cuda) == (torch.version, torch.cuda))
     row = torch.row or next((row for row in same if row.platform == host.platform), None)
-    release = leading_version(host.facts["torch"]["python"]) or (row and python_for(row, situation))
+    release = leading_version(torch.installed and torch.installed.details["python"]) or (
+        row and python_for(row, situation)
+    )
     if not (row and release):
         return NOTHING
     is_conda, damage = torch.source == "conda", environment["damage"]
@@ -193,7 +196,7 @@ def _repair(torch: Torch, situation: Situation, settings: Settings) -> Work[Torc
 def _work(torch: Torch, situation: Situation, settings: Settings) -> Work[TorchWork]:
     host = situation.host
     if torch.installed:
-        is_ours = details(host) and host.facts["torch_environment"]["ours"]
+        is_ours = details(host) and environment_of(situation)["ours"]
         return _repair(torch, situation, settings) if is_ours else NOTHING
     todo: Step = {**change("torch", host.torch.version if host.torch else None, torch.version), "to": torch.label}
     release = python_for(torch.row, situation) if torch.row and details(host) else None

@@ -11,10 +11,10 @@ from ..._solver.problem import Objection, Objections
 from ..common.exposures import why_unmanaged
 from ..common.installable import on_linux, on_windows
 from ..common.situation import Situation
-from ..common.windows_options import read_build_tools
 from .candidates import Toolkit
 from .compilers import gcc_for
 from .msvc import installable_msvc, installed_msvc, toolset_name
+from .windows_options import read_build_tools
 
 
 def jetpack_owns_it(toolkit: Toolkit, situation: Situation) -> Objections:

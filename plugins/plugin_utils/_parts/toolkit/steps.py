@@ -11,6 +11,7 @@ from ....module_utils._packages.names import toolkit_series
 from ....module_utils._packages.shapes import TransactionOptions
 from ....module_utils._toolkit.shapes import ToolkitRunfile
 from ..._model.errors import InputError
+from ..._model.facts import ToolkitFacts
 from ..._model.plan import RoleWork
 from ..common.downloads import PartDownloads, prefetching
 from ..common.exposures import ldconfig_commands, why_unmanaged
@@ -80,7 +81,7 @@ def _compiler(toolkit: Toolkit, situation: Situation, settings: Settings) -> Com
     return compiler(situation.host, gcc) if _has_nvcc(toolkit, settings) else None
 
 
-def _metapackages(toolkit: Toolkit, old: Installed | None, host: Host, settings: Settings) -> list[str]:
+def _metapackages(toolkit: Toolkit, old: Installed[ToolkitFacts] | None, host: Host, settings: Settings) -> list[str]:
     """None of them brings a driver, as `cuda` would."""
     wished = settings.stack.toolkit_set
     if wished == "auto" and toolkit.installed:
@@ -108,7 +109,7 @@ def _installer(toolkit: Toolkit, situation: Situation, settings: Settings) -> So
 
 
 def _from_nvidia(
-    toolkit: Toolkit, old: Installed | None, situation: Situation, settings: Settings
+    toolkit: Toolkit, old: Installed[ToolkitFacts] | None, situation: Situation, settings: Settings
 ) -> TransactionOptions:
     host = situation.host
     metas = _metapackages(toolkit, old, host, settings)
@@ -136,7 +137,11 @@ def _from_nvidia(
 
 
 def _transaction(
-    toolkit: Toolkit, old: Installed | None, driver: Driver | None, situation: Situation, settings: Settings
+    toolkit: Toolkit,
+    old: Installed[ToolkitFacts] | None,
+    driver: Driver | None,
+    situation: Situation,
+    settings: Settings,
 ) -> TransactionOptions | None:
     host, own = situation.host, _compiler(toolkit, situation, settings)
     transaction: TransactionOptions = {"packages": []}

@@ -25,12 +25,12 @@ from ..common.windows_installers import (
     from_mirror,
     silent_installer,
 )
-from ..common.windows_options import names_components, read_build_tools, read_components
 from ..common.work import NOTHING, Work, change, step
 from ..driver.windows import with_reboot
 from .candidates import Toolkit
 from .msvc import installable_msvc, installed_msvc, planned_toolset, toolset_name
 from .steps import planned_toolkits
+from .windows_options import names_components, read_build_tools, read_components
 from .windows_variables import configured
 
 BUILD_TOOLS_PRODUCT = "Microsoft.VisualStudio.Product.BuildTools"
