@@ -9,7 +9,7 @@ from ...module_utils._cudnn.archive import identify
 from ...module_utils._host.errors import HostError
 from .._model.spelling import is_url, text_of
 from .._parts.common.library_options import PACKAGE_ENDINGS, SEEN
-from .._parts.cudnn.by_toolkit import read_by_toolkit
+from .._parts.cudnn.further import read_by_toolkit
 from .._parts.environments.further import read_environments
 from .action import controller_path
 

@@ -8,6 +8,8 @@ from dataclasses import replace
 from .._model.errors import listing
 from .._model.plan import Alternative, Conflict, Plan, empty_plan
 from .._parts.common.choosing import Cost
+from .._parts.common.request import Request
+from .._parts.common.situation import Situation
 from .._parts.common.wishes import VARIABLES
 from .._parts.table import CHOSEN, SUBJECTS
 from .._solver.alternatives import find_alternatives
@@ -15,14 +17,14 @@ from .._solver.choose import Chooser
 from .._solver.conflicts import Clash, find_conflicts
 from .explain import sentence
 from .problem import HostProblem
-from .request import Request
+from .request import problem_of
 
 UNPIN = "plan this host without the lock file or the uniform group"
 
 
 class HostWishing:
-    def __init__(self, request: Request) -> None:
-        self._request, self._situation = request, request.situation
+    def __init__(self, request: Request, situation: Situation) -> None:
+        self._request, self._situation = request, situation
         wishes = self._situation.wishes
         self._owners = {name: part for part in CHOSEN.values() for name in part.adjustable(wishes, SUBJECTS)}
 
@@ -38,7 +40,7 @@ class HostWishing:
         wishes = self._situation.wishes
         for name in names:
             wishes = self._owners[name].relaxed(wishes, name, self._situation.host)
-        problem = HostProblem(self._situation._replace(wishes=wishes), self._request.unselected)
+        problem = HostProblem(self._situation._replace(wishes=wishes), self._request.selected)
         allowed = {slot: problem.allowed(slot) for slot in problem.slots if slot.required}
         hopeless = {slot.part for slot in allowed if not (allowed[slot] or CHOSEN[slot.part].essential)} & set(names)
         problem.slots = [slot for slot in allowed if slot.part not in hopeless]
@@ -53,7 +55,7 @@ class HostWishing:
         return alternative
 
     def solves(self, alternative: Alternative) -> bool:
-        return Chooser(replace(self._request, typed=self._request.typed.under(alternative)).problem()).feasible()
+        return Chooser(problem_of(replace(self._request, typed=self._request.typed.under(alternative)))).feasible()
 
 
 def _advice(clash: Clash, alternatives: list[Alternative]) -> str:
@@ -74,7 +76,7 @@ def _advice(clash: Clash, alternatives: list[Alternative]) -> str:
 def conflict_plan(problem: HostProblem, request: Request) -> Plan:
     clashes = find_conflicts(problem)
     is_pinned = bool(problem.situation.wishes.origins)
-    alternatives = [] if is_pinned else find_alternatives(HostWishing(request), clashes)
+    alternatives = [] if is_pinned else find_alternatives(HostWishing(request, problem.situation), clashes)
     conflicts: list[Conflict] = [
         {"parts": clash.parts, "message": sentence(f"{clash}: {UNPIN if is_pinned else _advice(clash, alternatives)}")}
         for clash in clashes

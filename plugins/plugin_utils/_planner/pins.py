@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 from .._catalog.tables import Catalog
-from .._model.arguments import Uniform
 from .._model.errors import InputError
 from .._model.spelling import Wish
 from .._parts.common.host import Host
-from .._parts.common.situation import Situation
+from .._parts.common.request import Request
 from .._parts.common.wishes import VARIABLES, Wishes
 from .._parts.table import CHOSEN
-
-# Reads the host's wishes with these values in place of their own.
-Reader = Callable[[Mapping[str, object]], Wishes]
 
 
 def _allows(own: Wish, locked: Wish) -> bool:
@@ -50,18 +46,16 @@ def _narrower(own: Wish, shared: Wish) -> Wish:
     return own if own.version and shared.version and len(own.version) > len(shared.version) else shared
 
 
-def pinned_wishes(
-    situation: Situation, read: Reader, lock: Mapping[str, object], lock_file: object, uniform: Uniform
-) -> Wishes:
-    """`situation` has the host's own wishes."""
-    wishes = situation.wishes
-    if locked := _managed(lock, wishes):
+def pinned_wishes(request: Request) -> Wishes:
+    wishes = own = request.wishes({})
+    lock_file, uniform = request.lock_file, request.uniform
+    if locked := _managed(request.lock, wishes):
         try:
-            wishes = read(locked)
+            wishes = request.wishes(locked)
         except InputError as error:
             where = f" {lock_file}" if lock_file else ""
             raise InputError(f"With the versions of the lock file{where}: {error}") from error
-        for name in _contradicted(situation.wishes, wishes, situation.host, situation.catalog):
+        for name in _contradicted(own, wishes, request.host, request.catalog):
             raise InputError(
                 f"{VARIABLES[name]} differs from the lock file, which has {locked[name]}. "
                 "Change one, or write the lock file anew with plan.yml -e gpu_lock_update=true."
@@ -70,7 +64,7 @@ def pinned_wishes(
     if uniform.get("error"):
         raise InputError(uniform["error"])
     if pins := _managed(uniform.get("pins") or {}, wishes):
-        shared = read({**locked, **pins})
+        shared = request.wishes({**locked, **pins})
         for part in CHOSEN.values():
             default, *others = part.wished(wishes)
             wishes = part.with_wished(wishes, (_narrower(default, part.wished(shared)[0]), *others))

@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import cast
 
 from .._model.arguments import Arguments, PurgeWishes
 from .._model.errors import InputError
 from .._model.facts import Facts
 from .._model.plan import Plan, empty_plan
+from .._parts.common.further import Replanning
 from .._parts.common.installable import is_supported, refusal
+from .._parts.common.request import Request
 from .._parts.common.settings import Settings, read_settings
 from .._parts.common.situation import Situation
 from .._parts.common.windows_options import without_windows_path
 from .._parts.driver.change import unfinished_change
 from .._parts.driver.drain import with_drain
 from .._parts.driver.missing_cards import HELD, tell_missing
+from .._parts.table import CHOSEN, ROLES
 from .._solver.choose import Chooser
 from .conflicts import conflict_plan
 from .explain import reasons, sentence, warnings
-from .further_libraries import with_further_libraries
+from .problem import HostProblem
 from .purge import purge_plan
-from .request import Request, read_request, selected_parts
+from .request import read_request, selected_parts, situation_of
 from .steps import derive_work
 
 
@@ -45,12 +50,12 @@ def make_plan(arguments: Arguments) -> Plan:
         return _purge_plan(purge, arguments)
     state = managed.get("state")
     if isinstance(state, Mapping) and state.get("change"):
-        situation, settings = _without_wishes(arguments).situation, _settings(arguments)
+        situation, settings = situation_of(_without_wishes(arguments)), _settings(arguments)
         if change := unfinished_change(situation, settings):
             return _with_drain(change, situation, settings)
     request = read_request(arguments)
-    situation, settings = request.situation, _settings(arguments)
-    plan = with_further_libraries(request, settings, _main_plan)
+    situation, settings = situation_of(request), read_settings(arguments, request.selected)
+    plan = _full_plan(request, situation, settings)
     return _with_drain({**plan, "work": {}} if plan.get("rolled_back") else plan, situation, settings)
 
 
@@ -72,7 +77,7 @@ def _without_wishes(arguments: Arguments) -> Request:
 
 def _purge_plan(purge: PurgeWishes, arguments: Arguments) -> Plan:
     request = _without_wishes(arguments)
-    situation = request.situation
+    situation = situation_of(request)
     # Under WSL, the very packages that are to go can hide the card.
     if not request.has_no_card or request.host.wsl:
         return purge_plan(purge, situation, _settings(arguments))
@@ -94,8 +99,48 @@ def _with_drain(plan: Plan, situation: Situation, settings: Settings) -> Plan:
     )
 
 
-def _main_plan(request: Request, settings: Settings, whole: Plan | None) -> Plan:
-    problem, situation, host = request.problem(whole), request.situation, request.host
+def _whole_run(request: Request, situation: Situation, settings: Settings) -> Plan | None:
+    """A wish that cannot be read or met must not stop a run that leaves its part alone."""
+    if set() < CHOSEN.keys() & request.selected < CHOSEN.keys():
+        everything = frozenset(ROLES.values())
+        with contextlib.suppress(InputError):
+            whole = _full_plan(replace(request, selected=everything), situation, replace(settings, selected=everything))
+            return whole if whole["feasible"] else None
+    return None
+
+
+def _full_plan(request: Request, situation: Situation, settings: Settings) -> Plan:
+    """The main plan, with the further libraries of each part."""
+
+    def replan(other: Request, whole: Plan | None, adapt: Callable[[Settings], Settings]) -> Plan:
+        own = replace(settings, selected=other.selected, options=other.options)
+        return _main_plan(other, situation_of(other), adapt(own), whole)
+
+    run = Replanning(request, settings, _whole_run(request, situation, settings), replan)
+    main = _main_plan(request, situation, settings, run.whole)
+    for part in CHOSEN.values():
+        main = part.revised(main, run)
+    if not main["feasible"] or main.get("no_gpu"):
+        return main
+    plan = main
+    for name, part in CHOSEN.items():
+        if name in request.selected:
+            plan = part.with_further(plan, main, run)
+    if plan["feasible"]:
+        return plan
+    return {
+        **main,
+        **empty_plan(),
+        "container_toolkit": main["container_toolkit"],
+        "warnings": main["warnings"],
+        "feasible": False,
+        "conflicts": plan["conflicts"],
+        "deferred": None,
+    }
+
+
+def _main_plan(request: Request, situation: Situation, settings: Settings, whole: Plan | None) -> Plan:
+    problem, host = HostProblem(situation, request.selected, whole), request.host
     if request.has_no_card:
         return no_card_plan()
     assumptions = list(dict.fromkeys(card.assumption for card in host.cards if card.assumption))

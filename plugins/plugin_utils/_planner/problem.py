@@ -24,12 +24,12 @@ class HostProblem(Problem):
     links = frozenset({*PAIR_RULES, *((other, one) for one, other in PAIR_RULES)})
     hubs, precedence, subjects, drop_order = HUBS, PRECEDENCE, SUBJECTS, DROP_ORDER
 
-    def __init__(self, situation: Situation, unselected: Collection[str] = (), whole: Plan | None = None) -> None:
+    def __init__(self, situation: Situation, selected: Collection[str], whole: Plan | None = None) -> None:
         """An unselected part is kept where it suits the host, and else ignored: it must not block the selected ones.
 
         `whole` is the plan of a run of all roles, which a run of some follows as far as it can.
         """
-        self.situation, self.unselected = situation, unselected
+        self.situation, self.unselected = situation, CHOSEN.keys() - set(selected)
         self.slots = [
             slot
             for name in SLOT_ORDER

@@ -16,7 +16,7 @@ from .._solver.choose import Chooser
 from .._solver.problem import Objection, Objections, Slot
 from .._solver.search import Search, distinct
 from .problem import HostProblem
-from .request import read_request
+from .request import problem_of, read_request
 
 # All that the solver reads of the facts. Hosts that agree in these are solved once.
 DECISIVE_FACTS = (*(key for key in KEYS if key != "gpus"), "jetson", "dkms_key_enrolled")
@@ -111,7 +111,7 @@ def _members(requests: Mapping[str, Arguments]) -> tuple[list[Member], list[str]
     for names in kinds.values():
         try:
             request = read_request(requests[names[0]])
-            problem = request.problem()
+            problem = problem_of(request)
         except InputError:
             hopeless += names
             continue

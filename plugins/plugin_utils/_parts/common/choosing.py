@@ -17,6 +17,7 @@ from ..._model.version import Version
 from ..._solver.candidate import Candidate
 from ..._solver.conflicts import Clash
 from ..._solver.problem import Choice, Objection, Objections, Rank, filling
+from .further import Replanning
 from .host import Host
 from .rules import One, Rule
 from .situation import Situation
@@ -107,6 +108,18 @@ class Choosing(ABC, Generic[One]):
 
     def further_pins(self, plan: Plan) -> dict[str, dict[str, Pins]]:
         return {}
+
+    def revised(self, plan: Plan, run: Replanning) -> Plan:
+        """The main plan again, where a wish applies only once the other parts are chosen."""
+        return plan
+
+    def with_further(self, plan: Plan, main: Plan, run: Replanning) -> Plan:
+        """With its further libraries, each planned for the host as `main` leaves it."""
+        return plan
+
+    def as_found(self, plan: Plan, situation: Situation) -> Plan:
+        """Narrowed to what verify judges: what the host has of it, and what was demanded."""
+        return plan
 
     def owner(self, host: Host) -> str | None:
         """Who else provides it on this host."""

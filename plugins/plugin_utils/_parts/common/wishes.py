@@ -60,6 +60,9 @@ class TypedWishes(NamedTuple):
     def under(self, values: Mapping[str, object]) -> TypedWishes:
         return self._replace(**{name: value for name, value in values.items() if name in self._fields})
 
+    def with_none_but_the_toolkit(self) -> TypedWishes:
+        return self._replace(driver="none", toolkit="keep", cudnn="none", torch="none", gcc=None, msvc=None)
+
 
 @dataclass(frozen=True)
 class Wishes:

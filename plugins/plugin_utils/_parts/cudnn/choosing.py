@@ -13,16 +13,28 @@ from ..._model.version import Version
 from ..._solver.problem import Choice, Rank
 from ..common.candidates import source_rank
 from ..common.choosing import Choosing, Cost, chosen, given, wished_source
+from ..common.further import Replanning
 from ..common.host import Host
 from ..common.situation import Situation
 from ..common.wishes import Wishes
 from ..toolkit.candidates import Toolkit
 from .candidates import Cudnn, cudnns
+from .facts import cudnn_for
+from .further import read_by_toolkit, with_default_toolkits_wish, with_further_cudnn
 from .rules import LINUX_RULES, PAIR_RULES, RULES, WINDOWS_RULES, is_listed_for
 
 
 def _pins(entry: CudnnEntry) -> Pins:
     return given({"cudnn": entry["version"], "cudnn_source": entry.get("wished_source") or entry["source"]})
+
+
+def _judged(series: str | None, plan: Plan, situation: Situation) -> CudnnEntry | None:
+    """Nothing where that toolkit neither has one nor must."""
+    wishes = situation.wishes
+    if (wishes.cudnn.demanded or series in read_by_toolkit(wishes.options)) and plan["cudnn"]:
+        return plan["cudnn"]
+    has = cudnn_for(series, situation.host.facts) if wishes.cudnn.word != "none" else None
+    return {"version": has["version"], "source": has.get("source")} if has else None
 
 
 class CudnnChoosing(Choosing[Cudnn]):
@@ -53,7 +65,9 @@ class CudnnChoosing(Choosing[Cudnn]):
 
     def described(self, plan: Plan, candidates: Sequence[Cudnn], situation: Situation) -> Plan:
         cudnn = candidates[0]
-        entry: CudnnEntry = {"version": cudnn.version.text, "source": cudnn.source, **wished_source(cudnn, situation)}
+        entry: CudnnEntry = {"version": cudnn.version.text, "source": cudnn.source}
+        if wished := wished_source(cudnn, situation):
+            entry["wished_source"] = wished["wished_source"]
         if cudnn.row and cudnn.source == "archive" and not (cudnn.installed or situation.wishes.libraries.own_cudnn):
             entry["url"] = f"{NVIDIA}/compute/{cudnn.row.archive}"
             entry["checksum"] = f"sha256:{cudnn.row.sha256}" if cudnn.row.sha256 else None
@@ -68,6 +82,19 @@ class CudnnChoosing(Choosing[Cudnn]):
 
     def further_pins(self, plan: Plan) -> dict[str, dict[str, Pins]]:
         return {"other_cudnn": {entry["toolkit"]: _pins(entry) for entry in plan.get("other_cudnn", ())}}
+
+    def revised(self, plan: Plan, run: Replanning) -> Plan:
+        return with_default_toolkits_wish(plan, run)
+
+    def with_further(self, plan: Plan, main: Plan, run: Replanning) -> Plan:
+        return with_further_cudnn(plan, main, run)
+
+    def as_found(self, plan: Plan, situation: Situation) -> Plan:
+        return {
+            **plan,
+            "cudnn": _judged(plan["toolkits"][0]["series"] if plan["toolkits"] else None, plan, situation),
+            "other_cudnn": [one for one in plan.get("other_cudnn", ()) if _judged(one["toolkit"], plan, situation)],
+        }
 
     def adjustable(self, wishes: Wishes, subjects: Collection[str]) -> dict[str, Cost]:
         return {} if wishes.libraries.own_cudnn else super().adjustable(wishes, subjects)

@@ -12,12 +12,14 @@ from ..._model.version import Version, leading_version, spelled
 from ..._solver.problem import Choice, Rank
 from ..common.candidates import source_rank
 from ..common.choosing import Choosing, Cost, chosen, given, wished_source
+from ..common.further import Replanning
 from ..common.host import Host
 from ..common.rules import target_for
 from ..common.situation import Situation
 from ..common.wishes import Wishes
 from ..toolkit.candidates import Toolkit
 from .candidates import Torch, torches
+from .further import with_further_environments
 from .installable import LINUX_RULES, WINDOWS_RULES
 from .pythons import python_for
 from .rules import PAIR_RULES, RULES
@@ -94,6 +96,15 @@ class TorchChoosing(Choosing[Torch]):
 
     def further_pins(self, plan: Plan) -> dict[str, dict[str, Pins]]:
         return {"other_torch": {entry["path"]: _pins(entry) for entry in plan.get("other_torch", ())}}
+
+    def with_further(self, plan: Plan, main: Plan, run: Replanning) -> Plan:
+        return with_further_environments(plan, main, run)
+
+    def as_found(self, plan: Plan, situation: Situation) -> Plan:
+        wish = situation.wishes.torch
+        if wish.word != "none" and situation.host.torch:
+            return self.described(plan, [next(torches(situation, wish))], situation)
+        return plan if wish.demanded else {**plan, "torch": None}
 
     def hint_if_left_out(self, situation: Situation) -> str | None:
         cards, catalog = situation.host.cards, situation.catalog

@@ -21,7 +21,7 @@ from ..driver.candidates import Driver
 from ..driver.rules import is_older, paired_driver
 from .candidates import Toolkit, toolkits
 from .compilers import gcc_for, msvc_for
-from .entry import exact_version, toolkit_entry
+from .entry import exact_version, installed_entry, toolkit_entry
 from .installable import LINUX_RULES, WINDOWS_RULES
 from .rules import PAIR_RULES, RULES
 
@@ -100,6 +100,15 @@ class ToolkitChoosing(Choosing[Toolkit]):
                 "msvc": _common({entry.get("msvc") for entry in entries}),
             }
         )
+
+    def as_found(self, plan: Plan, situation: Situation) -> Plan:
+        wish, entries = situation.wishes.toolkits[0], plan["toolkits"]
+        if wish.word != "none" and not wish.demanded:
+            installed = [installed_entry(toolkit.details) for toolkit in situation.host.toolkits]
+            entries = [one for one in entries if one["series"] in [has["series"] for has in installed]] or installed[:1]
+        lacks_settings = any(step["part"] == self.name and step["action"] == "configure" for step in plan["steps"])
+        selected = [part for part in plan.get("selected", ()) if part != "env" or not lacks_settings]
+        return {**plan, "toolkits": entries, "every_nvcc": wish.word != "none", "selected": selected}
 
     def overriding_reason(self, candidate: Toolkit, wish: Wish, choice: Choice, situation: Situation) -> str | None:
         leader = filling(choice, LEADER)

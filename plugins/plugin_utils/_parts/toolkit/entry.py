@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..._model.facts import ToolkitFacts
 from ..._model.plan import ToolkitEntry
 from ..._model.version import spelled
 from ..common.situation import Situation
@@ -53,3 +54,7 @@ def toolkit_entry(toolkit: Toolkit, situation: Situation) -> ToolkitEntry:
     if row and windows and (number := msvc_for(row, situation)):
         entry["msvc"] = f"14.{number - 1900}"
     return _with_installer(entry, toolkit, situation)
+
+
+def installed_entry(toolkit: ToolkitFacts) -> ToolkitEntry:
+    return {"series": toolkit["series"], "version": toolkit["version"], "gcc": None, "source": toolkit["source"]}
