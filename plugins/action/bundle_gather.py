@@ -8,6 +8,7 @@ import os
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 from ansible.errors import AnsibleConnectionFailure
 from ansible.utils.display import Display
@@ -16,17 +17,26 @@ from ..module_utils._download.route import short_key
 from ..module_utils._host.errors import HostError
 from ..module_utils._host.machine import require_space, write_atomically
 from ..module_utils._host.shape import FORMAT
+from ..module_utils._tasks.bundle_files import BundleFile
+from ..module_utils._tasks.bundle_gathering import Gathered, SystemKind
 from ..module_utils._tasks.shapes import Downloads
-from ..plugin_utils._ansible.action import Arguments, Result, Variables, controller_path, plain_data
-from ..plugin_utils._ansible.request import complete, request_of, uniform_of
+from ..plugin_utils._ansible.action import NoOptions, controller_path
+from ..plugin_utils._ansible.request import complete
 from ..plugin_utils._ansible.route import RouteAction
+from ..plugin_utils._ansible.variables import Result, plain_data
 from ..plugin_utils._model.errors import InputError
+from ..plugin_utils._model.facts import Facts
+from ..plugin_utils._model.plan import empty_plan
 from ..plugin_utils._model.spelling import text_of
 from ..plugin_utils._planner import bundle
 from ..plugin_utils._planner.downloads import needs_of
 from ..plugin_utils._planner.fresh_host import fresh_host_plan
 from ..plugin_utils._planner.lock import lock_entry
 from ..plugin_utils._report.text import printable
+
+
+class Bundled(Result, total=False):
+    manifest: str
 
 
 @contextlib.contextmanager
@@ -45,24 +55,25 @@ def _is_whole(path: Path) -> bool:
 
 
 class ActionModule(RouteAction):
-    def act(self, arguments: Arguments, variables: Variables) -> Result:
-        name, plan = variables["inventory_hostname"], plain_data(variables["gpu_plan_result"]["plan"])
-        request = complete({**request_of(variables), "uniform": uniform_of(variables)}, variables)
-        facts = request["host"]
-        if variables["__gpu_observed"]["windows"] or "managed" not in facts:
+    def act(self, options: NoOptions) -> Bundled:
+        variables = self.variables
+        name, plan = variables.name, variables.plan or empty_plan()
+        request = complete({**variables.request, "uniform": variables.uniform}, variables)
+        facts = cast(Facts, request["host"])
+        if variables.observed["windows"] or "managed" not in facts:
             Display().warning(printable(f"{name} is left out of the bundle: it is only described, or runs Windows."))
             return {}
-        bare = fresh_host_plan(request, plan)
-        needs, system = needs_of(bare["work"]), bundle.system_of(facts)
-        folder = controller_path(text_of(self.reader(variables)("gpu_bundle"), "gpu_bundle") or bundle.DEFAULT_FOLDER)
+        fresh = fresh_host_plan(request, plan)
+        needs, system = needs_of(fresh["work"]), bundle.system_of(facts)
+        folder = controller_path(text_of(self.variables.read("gpu_bundle"), "gpu_bundle") or bundle.DEFAULT_FOLDER)
         path = folder / f"{bundle.name_of(system)}-{short_key(needs)}.json"
-        if not any(needs.values()) or self._task.check_mode:
+        if not any(needs.values()) or self.check_mode:
             return {"changed": any(needs.values()) and not _is_whole(path)}
         with _turn(path):
             is_new = not _is_whole(path)
             if is_new:
-                about = {"system": system, "kernels": bundle.kernels_of(facts), "stack": lock_entry(bare)}
-                files = self._gather(folder, needs, system, variables)
+                about = {"system": system, "kernels": bundle.kernels_of(facts), "stack": lock_entry(fresh)}
+                files = self._gather(folder, needs, system)
                 now = datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
                 manifest = {"format": FORMAT, "gathered_at": now, **about, "files": files}
                 write_atomically(str(path), json.dumps(manifest, indent=1) + "\n")
@@ -72,12 +83,12 @@ class ActionModule(RouteAction):
         )
         return {"changed": is_new, "manifest": str(path)}
 
-    def _gather(self, folder: Path, needs: Downloads, system: Result, variables: Variables) -> Result:
+    def _gather(self, folder: Path, needs: Downloads, system: SystemKind) -> dict[str, BundleFile]:
         try:
-            route = self.proxies(variables) | self.hand_over_logins(variables) | self.through_cache(variables)
+            route = self.proxies() | self.hand_over_logins() | self.through_cache()
             self.add_environment(route)
             options = {"needs": needs, "system": system, "reader": self.login_user()}
-            gathered = plain_data(self.call("bundle_gather", options, variables))
+            gathered: Gathered = plain_data(self.call("bundle_gather", options))
             try:
                 for name, file in gathered["files"].items():
                     self._keep(f"{gathered['folder']}/{name}", bundle.stored_path(folder, name, file), file)
@@ -88,7 +99,7 @@ class ActionModule(RouteAction):
             raise InputError(f"Nothing was gathered: {error}") from error
         return dict(gathered["files"])
 
-    def _keep(self, source: str, path: Path, file: Result) -> None:
+    def _keep(self, source: str, path: Path, file: BundleFile) -> None:
         if not bundle.fault_of(path, file):
             return
         require_space(str(path), file["size"], path.name)

@@ -2,35 +2,45 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypedDict
 
 from ansible.utils.display import Display
 
-from ..plugin_utils._ansible.action import Action, Arguments, Result, Variables, controller_path
+from ..plugin_utils._ansible.action import Action, controller_path
 from ..plugin_utils._ansible.record import record_in_context
+from ..plugin_utils._ansible.variables import Result, Variables
 from ..plugin_utils._model.errors import InputError
 from ..plugin_utils._model.record import HostRecord
 from ..plugin_utils._model.spelling import read_flag
 from ..plugin_utils._planner.lock import lock_entry, update_lock
-from ..plugin_utils._report.artifact import artifact
+from ..plugin_utils._report.artifact import Stats, artifact
 from ..plugin_utils._report.files import DEFAULT_FOLDER, in_folder, rebuild
 from ..plugin_utils._report.record import Run
 from ..plugin_utils._report.terminal import table
 
 
+class Options(TypedDict, total=False):
+    folder: object
+    prometheus: object
+    lock_file: object
+    lock_update: object
+
+
+class Reported(Result, total=False):
+    folder: str
+    ansible_stats: Stats
+    gpulab_table: str
+
+
 def _dropped_out(variables: Variables) -> list[HostRecord]:
     """Ansible runs no more tasks for these hosts, and the file of an earlier run must not speak for them."""
     run = Run(failure="It dropped out of the run before the report. Mend the failure that Ansible printed for it.")
-    gone = {*variables["ansible_play_hosts_all"]} - {*variables["ansible_play_hosts"]}
-    hosts = {name: variables["hostvars"][name] for name in gone}
-    return [
-        record_in_context(name, run, own)
-        for name, own in hosts.items()
-        if "status" not in own.get("gpu_report_result", {})
-    ]
+    gone = {*variables.names("ansible_play_hosts_all")} - {*variables.names("ansible_play_hosts")}
+    return [record_in_context(run, own) for own in map(variables.of_host, gone) if not own.is_reported]
 
 
 def _lock(path: Path, records: Sequence[HostRecord]) -> str:
-    plans = {record["host"]: record["plan"] for record in records if record["plan"]}
+    plans = {record["host"]: plan for record in records if (plan := record.get("plan"))}
     # These say nothing of the versions that a host should have.
     plans = {name: plan for name, plan in plans.items() if not (plan.get("no_gpu") or plan.get("purge"))}
     entries = {name: lock_entry(plan) for name, plan in plans.items() if plan["feasible"]}
@@ -39,27 +49,27 @@ def _lock(path: Path, records: Sequence[HostRecord]) -> str:
 
 
 class ActionModule(Action):
-    OPTIONS = ("folder", "prometheus", "lock_file", "lock_update")
+    OPTIONS = tuple(Options.__annotations__)
 
-    def act(self, arguments: Arguments, variables: Variables) -> Result:
-        folder = controller_path(arguments.get("folder") or DEFAULT_FOLDER)
-        prometheus = read_flag(arguments.get("prometheus"), "gpu_report_prometheus")
-        fleet = rebuild(in_folder(folder), _dropped_out(variables), prometheus)
-        records = fleet.of(variables["ansible_play_hosts_all"])
+    def act(self, options: Options) -> Reported:
+        folder = controller_path(options.get("folder") or DEFAULT_FOLDER)
+        prometheus = read_flag(options.get("prometheus"), "gpu_report_prometheus")
+        fleet = rebuild(in_folder(folder), _dropped_out(self.variables), prometheus)
+        records = fleet.of(self.variables.names("ansible_play_hosts_all"))
         display = Display()
         for warning in fleet.warnings(folder):
             display.warning(warning)
         text = f"{table(records)}\n\nThe report is in {folder}"
-        result: Result = {"folder": str(folder), "ansible_stats": artifact(records)}
+        result: Reported = {"folder": str(folder), "ansible_stats": artifact(records)}
         if getattr(display, "gpulab_prints_table", False):
             result["gpulab_table"] = text
         else:
             display.display(f"\n{text}")
         try:
-            if read_flag(arguments.get("lock_update"), "gpu_lock_update"):
-                if not arguments.get("lock_file"):
+            if read_flag(options.get("lock_update"), "gpu_lock_update"):
+                if not options.get("lock_file"):
                     raise InputError("gpu_lock_update is set, and gpu_lock_file is not. Set it to the path to write.")
-                display.display(_lock(controller_path(arguments["lock_file"]), records))
+                display.display(_lock(controller_path(options["lock_file"]), records))
         except (InputError, OSError) as error:
             return {**result, "failed": True, "msg": str(error)}
         return result

@@ -1,12 +1,13 @@
 """The controller's half of gpu_facts: names the cards and draws the findings."""
 
-from ..plugin_utils._ansible.action import Action, Arguments, Result, Variables
-from ..plugin_utils._ansible.observe import observe
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.observe import ObserveOptions, observe
+from ..plugin_utils._ansible.variables import Result
 
 
 class ActionModule(Action):
-    OPTIONS = ("torch_path", "torch_environments", "torch_wheelhouse", "timeout", "idle_command", "catalog")
+    OPTIONS = tuple(ObserveOptions.__annotations__)
     _requires_connection = True
 
-    def act(self, arguments: Arguments, variables: Variables) -> Result:
-        return observe(self, arguments, variables)
+    def act(self, options: ObserveOptions) -> Result:
+        return observe(self, options)

@@ -1,23 +1,26 @@
 """observe_host gathers a host's wishes on the controller, and then runs gpu_facts."""
 
 import time
+from typing import TypedDict
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
-from ..plugin_utils._ansible.action import Action, Arguments, Result, Variables, controller_path, plain_data
+from ..module_utils._driver.observed import KnownCards
+from ..plugin_utils._ansible.action import Action, controller_path
 from ..plugin_utils._ansible.card_memory import observed_cards, reported_cards
-from ..plugin_utils._ansible.observe import observe
+from ..plugin_utils._ansible.observe import ObserveOptions, observe
 from ..plugin_utils._ansible.request import facts_of, packed
 from ..plugin_utils._ansible.run import has_orphaned_step
 from ..plugin_utils._ansible.url_logins import public
-from ..plugin_utils._ansible.variables import read_request
+from ..plugin_utils._ansible.variables import Observation, Observed
 from ..plugin_utils._ansible.windows import is_windows
+from ..plugin_utils._ansible.wishes import read_request
 from ..plugin_utils._catalog.cards import card_names
 from ..plugin_utils._catalog.tables import SHIPPED
 from ..plugin_utils._model.errors import InputError
 from ..plugin_utils._model.spelling import structured
 from ..plugin_utils._parts.common.stack_options import read_seconds
-from ..plugin_utils._parts.driver.missing_cards import KnownCards, read_removed_cards
+from ..plugin_utils._parts.driver.missing_cards import read_removed_cards
 from ..plugin_utils._parts.table import ROLES
 from ..plugin_utils._report.files import DEFAULT_FOLDER
 
@@ -28,16 +31,20 @@ SHIPPED.load()
 card_names(SHIPPED)
 
 
+class Options(TypedDict, total=False):
+    again: object
+
+
 class ActionModule(Action):
-    OPTIONS = ("again",)
+    OPTIONS = tuple(Options.__annotations__)
     _requires_connection = True
 
-    def act(self, arguments: Arguments, variables: Variables) -> Result:
-        read = self.reader(variables)
-        earlier = variables["__gpu_observed"] if arguments.get("again") else {}
-        request = plain_data(earlier.get("request")) or public(read_request(read))
+    def act(self, options: Options) -> Observed:
+        read = self.variables.read
+        earlier = self.variables.request if options.get("again") else None
+        request = earlier or public(read_request(self.variables))
         group = str(read("gpu_uniform_group") or "").strip()
-        wishes = {
+        wishes: Observed = {
             "request": request,
             "uniform_group": group,
             "windows": is_windows(self),
@@ -47,14 +54,15 @@ class ActionModule(Action):
             return wishes
         # The report needs the wishes also of a host that fails here.
         try:
-            options = {
+            typed = request["options"] or {}
+            asked: ObserveOptions = {
                 "torch_path": request["torch_path"],
-                "torch_environments": structured(request["options"]["torch_environments"], "torch_environments"),
-                "torch_wheelhouse": request["options"]["torch_wheelhouse"],
+                "torch_environments": structured(typed["torch_environments"], "torch_environments"),
+                "torch_wheelhouse": typed["torch_wheelhouse"],
                 "idle_command": read("gpu_idle_command"),
                 "catalog": request["catalog"],
             }
-            result = self._observe_when_settled(options, variables)
+            result = self._observe_when_settled(asked)
         except AnsibleConnectionFailure as error:
             return {**wishes, "unreachable": True, "msg": str(error)}
         except (AnsibleError, InputError) as error:
@@ -63,15 +71,15 @@ class ActionModule(Action):
             result["ansible_facts"]["gpu"] = packed(result["ansible_facts"]["gpu"])
         return {**wishes, **result}
 
-    def _observe_when_settled(self, options: Arguments, variables: Variables) -> Result:
+    def _observe_when_settled(self, options: ObserveOptions) -> Observation:
         """A step outlives its connection and its run, and what it leaves decides what comes next."""
-        read = self.reader(variables)
+        read = self.variables.read
         seconds = read_seconds(read("gpu_package_lock_wait"), "gpu_package_lock_wait", 600)
-        earlier_cards, removed_cards = self._earlier_cards(variables), read_removed_cards(read("gpu_removed_cards"))
+        earlier_cards, removed_cards = self._earlier_cards(), read_removed_cards(read("gpu_removed_cards"))
         deadline = time.monotonic() + seconds
         while True:
-            result = observe(self, options, variables, earlier_cards, removed_cards)
-            if result.get("failed") or variables["__gpu_host"]["failure"]:
+            result = observe(self, options, earlier_cards, removed_cards)
+            if result.get("failed") or self.variables.state["failure"]:
                 return result
             if not has_orphaned_step(result["ansible_facts"]["gpu"]):
                 return result
@@ -82,7 +90,7 @@ class ActionModule(Action):
                 )
             time.sleep(POLL_SECONDS)
 
-    def _earlier_cards(self, variables: Variables) -> list[KnownCards | None]:
+    def _earlier_cards(self) -> list[KnownCards | None]:
         """A card can also go during this run, at a reboot."""
-        folder = controller_path(self.reader(variables)("gpu_report_dir") or DEFAULT_FOLDER)
-        return [reported_cards(folder, variables["inventory_hostname"]), observed_cards(facts_of(None, variables))]
+        folder = controller_path(self.variables.read("gpu_report_dir") or DEFAULT_FOLDER)
+        return [reported_cards(folder, self.variables.name), observed_cards(facts_of(None, self.variables))]

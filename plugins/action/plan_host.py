@@ -1,40 +1,52 @@
 """plan_host is cuda_matrix with the arguments that the roles' tasks have left, which spares a template for each."""
 
-from ..plugin_utils._ansible.action import Arguments, Result, Variables, plain_data
-from ..plugin_utils._ansible.request import facts_of, request_of, uniform_of, will_report
+from typing import TypedDict
+
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.request import facts_of
+from ..plugin_utils._ansible.variables import plain_data
+from ..plugin_utils._model.arguments import Arguments
 from ..plugin_utils._model.errors import InputError
 from ..plugin_utils._parts.driver.missing_cards import tell_missing
-from .cuda_matrix import ActionModule as CudaMatrix
+from .cuda_matrix import Planned, plan_and_explain
 
 
-class ActionModule(CudaMatrix):
-    OPTIONS = ("again",)
+class Options(TypedDict, total=False):
+    again: object
 
-    def act(self, arguments: Arguments, variables: Variables) -> Result:
-        if variables["__gpu_observed"].get("unreachable"):
+
+class ActionModule(Action):
+    OPTIONS = tuple(Options.__annotations__)
+
+    def act(self, options: Options) -> Planned:
+        variables = self.variables
+        if variables.observed.get("unreachable"):
             return {}
-        run, host = self.reader(variables)("__gpu_run") or {}, variables["__gpu_host"]
-        usual = "changes" if "alone" in run else "always"
-        state = {
-            "uniform": uniform_of(variables),
-            "done": plain_data(host["done"]),
-            "held": plain_data(host["held"]),
-            "scheduler_jobs": plain_data(host["scheduler_jobs"]),
-            "explain": "never" if arguments.get("again") else run.get("explain") or usual,
+        request, state, is_alone = variables.request, variables.state, "alone" in variables.run
+        explain = variables.run.get("explain") or ("changes" if is_alone else "always")
+        arguments: Arguments = {
+            **request,
+            "uniform": variables.uniform,
+            "done": state["done"],
+            "held": state["held"],
+            "scheduler_jobs": state["scheduler_jobs"],
+            "explain": "never" if options.get("again") else explain,
         }
-        request = request_of(variables)
-        result = super().act({**request, **state}, variables)
-        if "alone" in run and result["plan"]["work"].get("nvidia_driver", {}).get("rollout"):
-            self._require_lockstep(variables)
-        if not (will_report(variables) or result["plan"]["work"] or request["purge"]):
-            missing = tell_missing(facts_of(request["host"], variables))
-            result |= {"failed": True, "msg": missing} if missing else {}
-        result |= {"has_work": True} if result["plan"]["work"] else {}
-        return {**result, "failed": bool(result.get("failed")) and not will_report(variables)}
+        result = plan_and_explain(self, arguments)
+        work = result["plan"]["work"]
+        if is_alone and work.get("nvidia_driver", {}).get("rollout"):
+            self._require_lockstep()
+        if work:
+            result["has_work"] = True
+        elif not (variables.will_report or request["purge"]) and (
+            missing := tell_missing(facts_of(request["host"], variables))
+        ):
+            result.update({"failed": True, "msg": missing})
+        return {**result, "failed": bool(result.get("failed")) and not variables.will_report}
 
-    def _require_lockstep(self, variables: Variables) -> None:
+    def _require_lockstep(self) -> None:
         strategy = plain_data(self._task.get_play().strategy)
-        if strategy.endswith(("free", "host_pinned")) and len(variables["ansible_play_batch"]) > 1:
+        if strategy.endswith(("free", "host_pinned")) and len(self.variables.names("ansible_play_batch")) > 1:
             raise InputError(
                 f"Under the strategy {strategy}, every host's working driver would change at once, so none was "
                 "changed. Give the play strategy: linear or serial: 1."

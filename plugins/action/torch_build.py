@@ -3,23 +3,34 @@
 import fcntl
 import posixpath
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, cast
 
 from ansible.utils.display import Display
 
 from ..module_utils._environments.build import WHEELS
+from ..module_utils._environments.build_job import BuildStatus
+from ..module_utils._environments.shapes import BuiltWheel, Project, Recipe
 from ..module_utils._host.machine import file_digest
-from ..plugin_utils._ansible.action import Action, Arguments, Result, Variables, controller_path
+from ..plugin_utils._ansible.action import Action, controller_path
+from ..plugin_utils._ansible.variables import Result
 from ..plugin_utils._model.errors import InputError
 
 
+class Options(TypedDict):
+    recipe: Recipe
+
+
+class Built(Result):
+    wheels: dict[str, BuiltWheel]
+
+
 class ActionModule(Action):
-    OPTIONS = ("recipe",)
+    OPTIONS = tuple(Options.__annotations__)
     _requires_connection = True
     _supports_check_mode = False
 
-    def act(self, arguments: Arguments, variables: Variables) -> Result:
-        self._recipe, self._variables = arguments["recipe"], variables
+    def act(self, options: Options) -> Built:
+        self._recipe = options["recipe"]
         store = controller_path(self._recipe["store"]) / self._recipe["key"]
         store.mkdir(parents=True, exist_ok=True)
         with open(store / "lock", "w") as lock:
@@ -34,22 +45,22 @@ class ActionModule(Action):
         return {"changed": sent or result["changed"], "wheels": result["wheels"]}
 
     @staticmethod
-    def _stored(store: Path, project: Any) -> Path | None:
+    def _stored(store: Path, project: Project) -> Path | None:
         return next(store.glob(f"{project['name']}-{project['version']}[-+]*.whl"), None)
 
     @staticmethod
-    def _checked(result: Result) -> Result:
+    def _require_success(result: Result) -> None:
         if result.get("failed"):
             raise InputError(result.get("msg") or str(result))
-        return result
 
-    def _module(self, state: str) -> Result:
-        options = {"recipe": self._recipe, "state": state}
-        return self._checked(self._execute_module("gpulab.cuda.torch_build", options, task_vars=self._variables))
+    def _module(self, state: str) -> BuildStatus:
+        result = self.execute("gpulab.cuda.torch_build", {"recipe": self._recipe, "state": state})
+        self._require_success(result)
+        return cast(BuildStatus, result)
 
     def _send(self, file: Path, path: str) -> None:
         folder = {"path": posixpath.dirname(path), "state": "directory", "mode": "0755"}
-        self._checked(self._execute_module("ansible.legacy.file", folder, task_vars=self._variables))
+        self._require_success(self.execute("ansible.legacy.file", folder))
         task = self._task.copy()
         task.args = {"src": str(file), "dest": path, "mode": "0644"}
         copy = self._shared_loader_obj.action_loader.get(
@@ -61,7 +72,7 @@ class ActionModule(Action):
             templar=self._templar,
             shared_loader_obj=self._shared_loader_obj,
         )
-        self._checked(copy.run(task_vars=self._variables))
+        self._require_success(copy.run(task_vars=self.variables.raw))
 
     def _send_wheels(self, store: Path) -> bool:
         """For a project that has no wheel yet, its source, if that is a file on the controller."""
@@ -74,16 +85,16 @@ class ActionModule(Action):
                 self._send(controller_path(project["file"]), project["url"].removeprefix("file://"))
         return bool(lacking)
 
-    def _build(self) -> Result:
+    def _build(self) -> BuildStatus:
         first = result = self._module("started")
         if result["running"]:
-            host = self._variables["inventory_hostname"]
+            host = self.variables.name
             Display().display(f"{host} builds torch from source, which takes hours. Its log is {result['log']}.")
         while result["running"]:
             result = self._module("waited_for")
         return {**result, "changed": first["changed"]}
 
-    def _collect(self, wheel: Any, store: Path) -> None:
+    def _collect(self, wheel: BuiltWheel, store: Path) -> None:
         kept = store / posixpath.basename(wheel["path"])
         if not kept.exists():
             partial = store / "partial"

@@ -28,11 +28,10 @@ _value:
 """
 
 from collections.abc import Callable
-from typing import Any
 
 from ..plugin_utils._parts.common.stack_options import read_batches
 
 
 class FilterModule:
-    def filters(self) -> dict[str, Callable[..., Any]]:
+    def filters(self) -> dict[str, Callable[[object], object]]:
         return {"batches": read_batches}

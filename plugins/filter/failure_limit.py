@@ -28,11 +28,10 @@ _value:
 """
 
 from collections.abc import Callable
-from typing import Any
 
 from ..plugin_utils._parts.common.stack_options import read_failure_limit
 
 
 class FilterModule:
-    def filters(self) -> dict[str, Callable[..., Any]]:
+    def filters(self) -> dict[str, Callable[[object], int]]:
         return {"failure_limit": read_failure_limit}

@@ -35,7 +35,6 @@ _value:
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleFilterError
@@ -43,12 +42,12 @@ from ansible.errors import AnsibleFilterError
 from ..plugin_utils._ansible.inventory_files import misread_files
 
 
-def require_readable(pattern: Any, sources: Sequence[str]) -> Any:
+def require_readable(pattern: object, sources: Sequence[str]) -> object:
     if complaints := misread_files(tuple(map(str, sources)), tuple(constants.INVENTORY_IGNORE_EXTS)):
         raise AnsibleFilterError(" ".join(complaints))
     return pattern
 
 
 class FilterModule:
-    def filters(self) -> dict[str, Callable[..., Any]]:
+    def filters(self) -> dict[str, Callable[[object, Sequence[str]], object]]:
         return {"require_readable": require_readable}

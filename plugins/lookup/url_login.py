@@ -32,17 +32,19 @@ _raw:
   elements: dict
 """
 
+from collections.abc import Mapping
+
 from ansible.plugins.lookup import LookupBase
 
 from ..module_utils._download.logins import URL, login_for
-from ..plugin_utils._ansible.action import Variables, plain_data
 from ..plugin_utils._ansible.url_logins import read_logins
+from ..plugin_utils._ansible.variables import Variables
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]
-    def run(self, terms: list[str], variables: Variables, **options: object) -> list[dict[str, str]]:
+    def run(self, terms: list[str], variables: Mapping[str, object], **options: object) -> list[dict[str, str]]:
         self.set_options(direct=options)
-        logins = read_logins(lambda name: plain_data(self._templar.template(variables.get(name))))
+        logins = read_logins(Variables(variables, self._templar.template).read)
         found = {url: login_for(url, logins["sites"]) for term in terms for url in URL.findall(str(term))}
         if self.get_option("proxy"):
             found = {login.place: login for login in logins["proxy"]}

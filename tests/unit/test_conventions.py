@@ -3,7 +3,6 @@ import sys
 
 import pytest
 import write_docs
-import yaml
 
 from lab.driving import CHECKOUT
 
@@ -36,18 +35,6 @@ def test_host_side_code_keeps_to_python_3_6_and_its_standard_library(path):
     imported = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     imported += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
     assert {name.split(".")[0] for name in imported} <= {*sys.stdlib_module_names, "ansible", "torch"}
-
-
-def test_argument_specs_and_defaults_agree():
-    defaults = {
-        name: value
-        for path in CHECKOUT.glob("roles/*/defaults/**/*.yml")
-        for name, value in yaml.safe_load(path.read_text()).items()
-    }
-    specs = [yaml.safe_load((role / "meta/argument_specs.yml").read_text()) for role in (CHECKOUT / "roles").iterdir()]
-    options = [item for spec in specs for item in spec["argument_specs"]["main"]["options"].items()]
-    assert {name for name, _option in options} == defaults.keys()
-    assert [name for name, option in options if option["default"] != defaults[name]] == []
 
 
 @pytest.mark.parametrize("name", write_docs.PAGES)

@@ -3,7 +3,8 @@
 import pytest
 
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.inventory_files import misread_files
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.misspelt import misspelt_variables, our_variables
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.misspelt import misspelt_variables
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.wishes import WISHES
 
 INI = "[nodes]\r\nnode1 torch_version=latest\r\n"
 YAML = "all:\r\n  hosts:\r\n    node1:\r\n"
@@ -31,7 +32,7 @@ def test_a_misspelt_variable_gets_the_right_name(typed, meant):
 def test_our_variables_and_a_sites_own_get_no_warning():
     own = ["gpu_count", "gpu_type", "torch_home", "cuda_home", "docker_version", "conda_version", "slurm_version"]
     left_behind = ["gpu_report", "gpu_report_result", "gpu_plan_result", "__gpu_observed", "gpu_survey_torch_version"]
-    assert list(misspelt_variables([*our_variables(), *own, *left_behind])) == []
+    assert list(misspelt_variables([*WISHES, *own, *left_behind])) == []
 
 
 @pytest.mark.parametrize(

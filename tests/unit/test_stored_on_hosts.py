@@ -17,6 +17,7 @@ from ansible_collections.gpulab.cuda.plugins.module_utils._tasks import cache_se
 from ansible_collections.gpulab.cuda.plugins.module_utils._tasks.cache_server import CLIENT
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible import route
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.run import rival
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.variables import Variables
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner import bundle
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.checks import last_proof
@@ -171,12 +172,12 @@ def test_a_bundles_manifest_opens_whole_or_is_named(tmp_path):
 def test_a_host_goes_past_a_cache_whose_file_is_damaged(monkeypatch):
     warnings, whole = [], released("client.json")
     monkeypatch.setattr(route, "Display", lambda: SimpleNamespace(warning=warnings.append))
-    action = SimpleNamespace(reader=lambda variables: variables.get, call=lambda *_arguments: {"trouble": None})
+    action = SimpleNamespace(call=lambda *_arguments: {"trouble": None})
 
     def used(content):
         answer = {"content": base64.b64encode(content).decode()}
-        variables = {"inventory_hostname": "node", "gpu_cache": "cache", "__gpu_cache_answer": answer}
-        return list(route.RouteAction.through_cache(action, variables).values())
+        action.variables = Variables({"inventory_hostname": "node", "gpu_cache": "cache", "__gpu_cache_answer": answer})
+        return list(route.RouteAction.through_cache(action).values())
 
     assert all(used(content) == ["http://192.0.2.10:3142"] for content in equivalent(whole))
     for content in damaged(whole):

@@ -7,13 +7,15 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ...module_utils._driver.known_cards import CARD, SHAPE
+from ...module_utils._driver.observed import KnownCards
 from ...module_utils._host.shape import Misshapen, fault_of, parse_json
-from .._model.facts import Facts
+from .._model.plan import Plan
 from .._parts.common.windows_host import STATE_KEY
-from .._parts.driver.missing_cards import KnownCards, known_cards, tell_missing
+from .._parts.driver.missing_cards import known_cards, tell_missing
 from .._report.files import host_file
-from .action import Action, Result, Variables
-from .request import facts_of, request_of
+from .action import Action
+from .request import facts_of
+from .variables import Result
 from .windows import is_windows
 
 # Reports from before `known_cards` have only the facts, and a described host's have no boot id.
@@ -36,20 +38,23 @@ def observed_cards(facts: object) -> KnownCards | None:
     return managed.get("known_cards") if isinstance(managed, Mapping) else None
 
 
-def note_cards(action: Action, plan: Facts, variables: Variables) -> Result:
+def note_cards(action: Action, plan: Plan) -> Result:
     """Makes a remote call only when the host's note is out of date, and begins none on a host that is left alone."""
-    observed = variables["__gpu_observed"]
+    variables, observed = action.variables, action.variables.observed
     if observed.get("failed") or observed.get("unreachable") or plan.get("rival"):
         return {}
-    facts = facts_of(request_of(variables)["host"], variables)
+    facts = facts_of(variables.request["host"], variables)
     if not observed_cards(facts):
         return {}
     noted, known = facts["managed"]["noted_cards"], facts["managed"]["cards_to_note"]
-    is_left_alone = not variables["__gpu_host"]["first_plan"] and (plan["steps"] or not plan["feasible"])
+    is_left_alone = not variables.state["first_plan"] and (plan["steps"] or not plan["feasible"])
     if known == (noted or known_cards(())) or (is_left_alone and not noted and not tell_missing(facts)):
         return {}
-    module, options = "gpulab.cuda.known_cards", dict[str, object](known=known)
+    result: Result
     if is_windows(action):
-        module, options = "ansible.windows.win_regedit", {"path": STATE_KEY, "name": "cards", "data": json.dumps(known)}
-    result: Result = action._execute_module(module, module_args=options, task_vars=variables)
+        result = action.execute(
+            "ansible.windows.win_regedit", {"path": STATE_KEY, "name": "cards", "data": json.dumps(known)}
+        )
+    else:
+        result = action.execute("gpulab.cuda.known_cards", {"known": known})
     return result

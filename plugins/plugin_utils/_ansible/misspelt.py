@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
-import yaml
+from .wishes import WISHES
 
-ROLES = Path(__file__).parents[3] / "roles"
-# What the playbooks read, and what they leave behind: no role takes these.
-OF_THE_PLAYBOOKS = ("gpu_hosts", "gpu_serial", "gpu_max_failures")
+# What the playbooks leave behind.
 LEFT_BEHIND = ("gpu", "gpu_report")
 SURVEY = "gpu_survey_"
 # Below this, a site's own names, such as gpu_count and torch_home, would match.
@@ -32,13 +29,6 @@ OTHER_NAMES = {
 }
 
 
-def our_variables() -> set[str]:
-    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-    specs = [yaml.load(path.read_bytes(), loader) for path in ROLES.glob("*/meta/argument_specs.yml")]
-    entries = [entry for spec in specs for entry in spec["argument_specs"].values()]
-    return {*OF_THE_PLAYBOOKS, *(name for entry in entries for name in entry.get("options") or ())}
-
-
 def _meant(name: str, ours: set[str]) -> str | None:
     tidied = name.strip("\ufeff").lower().replace("-", "_")
     near = difflib.get_close_matches(tidied, ours, n=1, cutoff=MIN_LIKENESS)
@@ -47,8 +37,7 @@ def _meant(name: str, ours: set[str]) -> str | None:
 
 def misspelt_variables(names: Iterable[object], among: str = "") -> Iterator[str]:
     """`among` is how the variables that may have been meant start."""
-    known = our_variables()
-    ours = {name for name in known if name.startswith(among) and not name.startswith("_")}
-    for name in sorted({str(name).removeprefix(SURVEY) for name in names} - known - set(LEFT_BEHIND)):
+    ours = {name for name in WISHES if name.startswith(among)}
+    for name in sorted({str(name).removeprefix(SURVEY) for name in names} - WISHES - set(LEFT_BEHIND)):
         if not name.startswith(("_", "ansible_")) and not name.endswith("_result") and (meant := _meant(name, ours)):
             yield f"gpulab.cuda does not read the variable {name!r}. Did you mean {meant}?"

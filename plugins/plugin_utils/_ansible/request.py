@@ -7,19 +7,21 @@ import functools
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import yaml
 from ansible.utils.display import Display
 
-from .._model.arguments import LockEntry
+from .._model.arguments import Arguments, LockEntry
 from .._model.errors import InputError
+from .._model.facts import Facts
 from .._model.spelling import read_flag
 from .._planner.lock import locked, read_lock, tell_gaps
 from .._report.text import printable
-from .action import Arguments, Variables, controller_path, plain_data
+from .action import controller_path
 from .misspelt import misspelt_variables
 from .own_files import with_own_files
+from .variables import Variables
 
 # Without it, ansible-core 2.16 would turn the text into a mapping again in any template.
 PACKED = "json:"
@@ -33,7 +35,7 @@ def lock_entries(path: Path) -> dict[str, LockEntry]:
     return hosts
 
 
-def _from_text(value: Any, name: str) -> Any:
+def _from_text(value: object, name: str) -> object:
     """An ad hoc command and an INI inventory give mappings as text."""
     try:
         return yaml.safe_load(value) if isinstance(value, str) else value
@@ -41,47 +43,29 @@ def _from_text(value: Any, name: str) -> Any:
         raise InputError(f"{name} is {value!r}, which is neither JSON nor YAML.") from error
 
 
-def packed(facts: Mapping[str, Any]) -> dict[str, Any]:
+def packed(facts: Facts) -> Facts:
     """Ansible copies every value of a host's facts for each task. Most are private, and cheap as one text."""
-    return {**facts, "managed": PACKED + json.dumps(facts["managed"])}
+    return cast(Facts, {**facts, "managed": PACKED + json.dumps(facts["managed"])})
 
 
-def facts_of(described: Any, variables: Variables) -> Any:
-    if described in (None, ""):
-        described = plain_data((variables.get("ansible_facts") or {}).get("gpu") or {})
-    facts = _from_text(described, "host")
-    managed = facts.get("managed") if isinstance(facts, Mapping) else None
-    is_packed = isinstance(managed, str) and managed.startswith(PACKED)
-    return {**facts, "managed": json.loads(facts["managed"].removeprefix(PACKED))} if is_packed else facts
+def facts_of(described: object, variables: Variables) -> Facts:
+    """A description is passed on as it was typed, for the planner to check."""
+    facts = variables.facts if described in (None, "") else _from_text(described, "host")
+    if isinstance(facts, Mapping) and isinstance(managed := facts.get("managed"), str) and managed.startswith(PACKED):
+        facts = {**facts, "managed": json.loads(managed.removeprefix(PACKED))}
+    return cast(Facts, facts)
 
 
-def request_of(variables: Variables) -> Arguments:
-    """Empty where the host's wishes could not be gathered."""
-    request: Arguments = plain_data((variables.get("__gpu_observed") or {}).get("request") or {})
-    return request
-
-
-def uniform_of(variables: Variables) -> Any:
-    """What the host's uniform group has agreed on."""
-    agreed = variables.get("__gpu_uniform") or {}
-    return plain_data(agreed.get("stacks", {}).get(agreed.get("groups", {}).get(variables["inventory_hostname"]), {}))
-
-
-def will_report(variables: Variables) -> bool:
-    """A conflict or a failed check is then a status, and fails no task."""
-    return any(key in variables.get("__gpu_run", ()) for key in ("orchestrated", "reporting"))
-
-
-def site_catalog(variables: Variables) -> Any:
+def site_catalog(variables: Variables) -> object:
     """The rows that the host was planned with. Rows that are no YAML have failed that plan."""
     with contextlib.suppress(InputError):
-        return _from_text(request_of(variables).get("catalog"), "catalog")
+        return _from_text(variables.request.get("catalog"), "catalog")
     return None
 
 
 def _refuse_misspelt_purge(variables: Variables) -> None:
     """Here a warning is too little: the default that would apply is to remove everything."""
-    for warning in misspelt_variables(variables, among="cuda_purge_"):
+    for warning in misspelt_variables(variables.raw, among="cuda_purge_"):
         raise InputError(f"{warning} Nothing was removed.")
 
 
@@ -97,14 +81,17 @@ def followed_lock(arguments: Arguments) -> Path | None:
 def with_facts(arguments: Arguments, variables: Variables) -> Arguments:
     if arguments.get("purge"):
         _refuse_misspelt_purge(variables)
-    facts = facts_of(arguments.get("host"), variables)
+    facts: object = facts_of(arguments.get("host"), variables)
     if isinstance(facts, Mapping):
-        facts = {
-            **facts,
-            **{fact: arguments[name] for name, fact in (("cards", "gpus"), ("os", "os")) if arguments.get(name)},
-        }
-    mappings = {name: _from_text(arguments.get(name), name) for name in ("mirrors", "catalog")}
-    return {**arguments, **mappings, "host": facts, "options": with_own_files(arguments.get("options"))}
+        given = {"gpus": arguments.get("cards"), "os": arguments.get("os")}
+        facts = {**facts, **{fact: value for fact, value in given.items() if value}}
+    return {
+        **arguments,
+        "mirrors": _from_text(arguments.get("mirrors"), "mirrors"),
+        "catalog": _from_text(arguments.get("catalog"), "catalog"),
+        "host": facts,
+        "options": with_own_files(arguments.get("options")),
+    }
 
 
 def with_lock(arguments: Arguments, name: str) -> Arguments:
@@ -118,4 +105,4 @@ def with_lock(arguments: Arguments, name: str) -> Arguments:
 
 
 def complete(arguments: Arguments, variables: Variables) -> Arguments:
-    return with_lock(with_facts(arguments, variables), variables.get("inventory_hostname", ""))
+    return with_lock(with_facts(arguments, variables), variables.name)

@@ -16,15 +16,15 @@ from ...module_utils._tasks.cache_server import CLIENT
 from .._model.errors import InputError
 from .._model.spelling import read_list, text_of
 from .._report.text import printable
-from .action import Action, Result, Variables, plain_data
+from .action import Action
 from .url_logins import read_logins, read_proxy
 
 
 class RouteAction(Action):
     _requires_connection = True
 
-    def call(self, module: str, options: dict[str, Any], variables: Variables) -> Result:
-        result: Result = self._execute_module(f"gpulab.cuda.{module}", module_args=options, task_vars=variables)
+    def call(self, module: str, options: object) -> Any:
+        result = self.execute(f"gpulab.cuda.{module}", options)
         if result.get("failed"):
             raise InputError("\n".join(str(result[key]) for key in ("msg", "module_stderr") if result.get(key)))
         return result
@@ -36,26 +36,26 @@ class RouteAction(Action):
         """Files travel as this user, not as root."""
         return int(self._low_level_execute_command("id -u", sudoable=False)["stdout"].split()[-1])
 
-    def proxies(self, variables: Variables) -> dict[str, str]:
-        read = self.reader(variables)
+    def proxies(self) -> dict[str, str]:
+        read = self.variables.read
         proxy = read_proxy(read)
         direct = ",".join(map(str, read_list(read("gpu_no_proxy")))).replace(" ", "")
         if proxy:
             return {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": direct}
         return {"no_proxy": direct} if direct and read("gpu_cache") else {}
 
-    def hand_over_logins(self, variables: Variables) -> dict[str, str]:
+    def hand_over_logins(self) -> dict[str, str]:
         """No remote call where the site has none."""
-        logins = read_logins(self.reader(variables))
-        if self._task.check_mode or not any(logins.values()):
+        logins = read_logins(self.variables.read)
+        if self.check_mode or not any(logins.values()):
             return {}
-        self.call("site_logins", {"logins": json.dumps(logins)}, variables)
+        self.call("site_logins", {"logins": json.dumps(logins)})
         return {LOGINS: _paths.LOGINS}
 
-    def through_cache(self, variables: Variables) -> dict[str, str]:
+    def through_cache(self) -> dict[str, str]:
         """A cache that fails costs time, and must not cost the run."""
-        name = text_of(self.reader(variables)("gpu_cache"), "gpu_cache")
-        answer = plain_data(variables.get("__gpu_cache_answer") or {})
+        name = text_of(self.variables.read("gpu_cache"), "gpu_cache")
+        answer = self.variables.cache_answer
         if not name:
             return {}
         try:
@@ -66,10 +66,8 @@ class RouteAction(Action):
             advice = "Check gpu_cache." if answer.get("unreachable") else "Set it up with cache.yml."
             trouble = f"{' '.join(str(answer.get('msg', 'It gave no address')).split()).rstrip('.')}. {advice}"
         else:
-            trouble = self.call("download_route", {"step": "join_cache", "given": {"server": cache}}, variables)[
-                "trouble"
-            ]
+            trouble = self.call("download_route", {"step": "join_cache", "given": {"server": cache}})["trouble"]
             if not trouble:
                 return {CACHE: cache["url"]}
-        Display().warning(printable(f"{variables['inventory_hostname']} downloads without the cache {name}: {trouble}"))
+        Display().warning(printable(f"{self.variables.name} downloads without the cache {name}: {trouble}"))
         return {}

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import socket
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from ...module_utils._host import paths as _paths
+from ...module_utils._host.observed import Claim, Run
+from .._model.facts import Facts
 
 # Longer than a reboot may take.
 PATIENCE_SECONDS = 1800
@@ -31,23 +31,23 @@ def _process_table() -> str:
         return socket.gethostname()
 
 
-def this_run() -> dict[str, Any]:
+def this_run() -> Run:
     """An action plugin runs in a child of the ansible-playbook process."""
     return {"id": f"{_process_table()}/{os.getppid()}/{_started(os.getppid())}", "controller": socket.gethostname()}
 
 
-def _is_alive(run: Mapping[str, Any]) -> bool | None:
+def _is_alive(run: Run) -> bool | None:
     """None for a run on another controller."""
     table, pid, started = [*str(run.get("id")).split("/"), "", ""][:3]
     return _started(pid) == started if table == _process_table() and started != "None" else None
 
 
-def is_seen_running(claim: Mapping[str, Any]) -> bool:
+def is_seen_running(claim: Claim) -> bool:
     other = claim.get("run") or {}
     return bool(claim.get("held") and other.get("id") != this_run()["id"] and _is_alive(other))
 
 
-def _holder(claim: Mapping[str, Any], run: Mapping[str, Any]) -> Mapping[str, Any] | None:
+def _holder(claim: Claim, run: Run) -> Run | None:
     """A run on another controller is given up only after its patience."""
     other = claim.get("run") or {}
     if not claim.get("held") or other.get("id") == run["id"]:
@@ -58,7 +58,7 @@ def _holder(claim: Mapping[str, Any], run: Mapping[str, Any]) -> Mapping[str, An
     return other if is_alive else None
 
 
-def rival(claim: Mapping[str, Any], run: Mapping[str, Any]) -> str | None:
+def rival(claim: Claim, run: Run) -> str | None:
     """Why the host is someone else's for now."""
     if claim.get("working"):
         return "Another run is changing this host. Run again when it has ended."
@@ -69,11 +69,11 @@ def rival(claim: Mapping[str, Any], run: Mapping[str, Any]) -> str | None:
     return f"Another run, from {other.get('controller')}, is changing this host. {advice}" if other else None
 
 
-def has_unfinished_change(facts: Mapping[str, Any]) -> bool:
+def has_unfinished_change(facts: Facts) -> bool:
     return bool(((facts.get("managed") or {}).get("state") or {}).get("change"))
 
 
-def has_orphaned_step(facts: Mapping[str, Any]) -> bool:
+def has_orphaned_step(facts: Facts) -> bool:
     """Whether a step still works on the host after its connection or its run has gone."""
     claim = (facts.get("managed") or {}).get("claim") or {}
     was_begun = claim.get("held") or has_unfinished_change(facts)

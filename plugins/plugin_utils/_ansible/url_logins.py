@@ -9,15 +9,10 @@ from typing import TypedDict, TypeVar, cast
 from ...module_utils._download.logins import Login, logins_in, origin, without_logins
 from .._model.errors import InputError
 from .._model.spelling import structured
+from .wishes import URL_VARIABLES
 
 Value = TypeVar("Value")
 Reader = Callable[[str], object]
-
-URL_VARIABLES = (
-    *("gpu_mirrors", "gpu_catalog", "gpu_windows_downloads", "cudnn_archive", "cudnn_by_toolkit"),
-    *("torch_wheelhouse", "torch_environments", "torch_packages", "torch_conda_channels"),
-    *("torch_build_sources", "torch_build_environment"),
-)
 
 
 class Logins(TypedDict):

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, cast
 
+from .._model.check import CheckResult
 from .._model.errors import listing
+from .._model.facts import Facts
+from .._model.finding import Finding
+from .._model.plan import Plan, Step, empty_plan
+from .._model.record import HostRecord
 from .._parts.driver.missing_cards import tell_missing
+from .._parts.table import PARTS
 from .._planner.findings import needs_device
 
 FORMAT = 1
@@ -29,16 +35,14 @@ PRIVATE_PLAN_KEYS = (
 )
 UNFINISHED = "A driver change is not finished. Run site.yml to finish or undo it."
 
-Data = Mapping[str, Any]
-
 
 class Run(NamedTuple):
     """What a run learnt of one host. `plan` is the first that it made, and `last_plan` the one made after acting."""
 
-    facts: Data | None = None
-    plan: Data | None = None
-    last_plan: Data | None = None
-    checks: Sequence[Data] = ()
+    facts: Facts | None = None
+    plan: Plan | None = None
+    last_plan: Plan | None = None
+    checks: Sequence[CheckResult] = ()
     level: str = "device"
     unreachable: str | None = None
     failure: str | None = None
@@ -46,7 +50,7 @@ class Run(NamedTuple):
     strict: bool = False
 
 
-def tell_step(step: Data) -> str:
+def tell_step(step: Step) -> str:
     if step["action"] == "resume":
         return f"check the host, and put it back into service ({step['to']})"
     if step["action"] in ("reboot", "reload"):
@@ -58,20 +62,7 @@ def tell_step(step: Data) -> str:
     return f"{step['action']} {step['part']} {change}{removes}"
 
 
-def tell_failure(failure: Data | None) -> str | None:
-    if not failure:
-        return None
-    result = failure["result"]
-    result = next((item for item in result.get("results", ()) if item.get("failed")), result)
-    output = [
-        str(result[key]).strip().splitlines()[-8:] for key in ("stdout", "stderr", "module_stderr") if result.get(key)
-    ]
-    return "\n".join(
-        [f"{failure['task']}: {result.get('msg', 'failed')}", *(line for lines in output for line in lines)]
-    )
-
-
-def tell_checks(checks: Sequence[Data], strict: bool) -> list[str]:
+def tell_checks(checks: Sequence[CheckResult], strict: bool) -> list[str]:
     """With `strict`, a check that did not run counts against the host."""
     wording = {"failed": "failed", **({"not_run": "did not run"} if strict else {})}
     return [
@@ -79,17 +70,15 @@ def tell_checks(checks: Sequence[Data], strict: bool) -> list[str]:
     ]
 
 
-def _standing_errors(run: Run, plan: Data) -> list[Data]:
+def _standing_errors(run: Run, plan: Plan) -> list[Finding]:
     """Errors in the parts that this run answers for, and that no step is going to mend."""
     mending = set() if plan.get("deferred") else {step["part"] for step in plan["steps"] if step["action"] != "resume"}
-    planned = {"driver": plan["driver"], "toolkit": plan["toolkits"], "cudnn": plan["cudnn"], "torch": plan["torch"]}
-    planned["container_toolkit"] = plan.get("container_toolkit")
+    planned = {part.name for part in PARTS if part.column and plan.get(part.column.entries[0])}
     return [
         finding
         for finding in (run.facts or {}).get("findings") or ()
         if finding["severity"] == "error"
-        and planned.get(finding.get("part", "driver"))
-        and finding.get("part", "driver") in set(plan.get("selected", ())) - mending
+        and finding.get("part", "driver") in planned.intersection(plan.get("selected", ())) - mending
         and (run.level == "device" or not needs_device(finding))
     ]
 
@@ -115,12 +104,12 @@ def judge(run: Run) -> tuple[str, list[str]]:
     """The status, and what a person has to know or do."""
     if run.unreachable:
         return "unreachable", [run.unreachable]
-    plan = run.last_plan or run.plan or {}
-    if plan.get("rolled_back"):
+    plan = run.last_plan or run.plan or empty_plan()
+    if rolled_back := plan.get("rolled_back"):
         due = [
             f"Reboot it to load that driver ({step['waits_for']})." for step in plan["steps"] if step.get("waits_for")
         ]
-        return "rolled_back", [plan["rolled_back"], *due, *filter(None, [run.failure])]
+        return "rolled_back", [rolled_back, *due, *filter(None, [run.failure])]
     if told := failures(run):
         return "failed", [*told, *filter(None, [plan.get("deferred")])]
     if not plan["feasible"]:
@@ -152,11 +141,13 @@ def judge(run: Run) -> tuple[str, list[str]]:
     return "changed" if run.acted else "converged", notes
 
 
-def host_record(name: str, run: Run, observed_at: str) -> dict[str, Any]:
+def host_record(name: str, run: Run, observed_at: str) -> HostRecord:
     status, messages = judge(run)
-    if drained := (run.last_plan or {}).get("drained"):
+    last_plan = run.last_plan or empty_plan()
+    if drained := last_plan.get("drained"):
         messages.append(drained)
-    messages += (run.last_plan or {}).get("later_kernels", ())
+    messages += last_plan.get("later_kernels", ())
+    facts = run.facts and {key: value for key, value in run.facts.items() if key != "managed"}
     plan = run.plan and {key: value for key, value in run.plan.items() if key not in PRIVATE_PLAN_KEYS}
     return {
         "format": FORMAT,
@@ -164,8 +155,8 @@ def host_record(name: str, run: Run, observed_at: str) -> dict[str, Any]:
         "observed_at": observed_at,
         "status": status,
         "messages": messages,
-        "facts": run.facts and {key: value for key, value in run.facts.items() if key != "managed"},
-        "plan": plan,
+        "facts": cast("Facts | None", facts),
+        "plan": cast("Plan | None", plan),
         "verify_level": run.level,
         "checks": list(run.checks),
     }

@@ -60,7 +60,9 @@ def table(records: Sequence[HostRecord]) -> str:
     rows = [[printable(row[column]) or "-" for column in headings] for row in [headings, *summaries]]
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     lines = [
-        "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
+        "  ".join(
+            cell.ljust(width + len(cell) - _width(cell)) for cell, width in zip(row, widths, strict=True)
+        ).rstrip()
         for row in rows
     ]
     return "\n".join([*lines, *_next_actions(records)])
