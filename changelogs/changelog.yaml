@@ -47,3 +47,44 @@ releases:
         - A cuDNN archive whose download breaks off is resumed.
         - The checkout's ``ansible.cfg`` keeps SSH connections alive through a long build.
         - "``make bench`` also measures whole runs, two of them on lab hosts, which need root. ``ONLY`` chooses among them."
+  0.4.0:
+    release_date: "2026-12-29"
+    changes:
+      release_summary: No harm and no false success on hosts that people share.
+      security_fixes:
+        - Root runs, loads and writes nothing where another account can write. A toolkit that a user can write is reported,
+          and left alone.
+        - All work on an environment's paths is done as its owner. With no owner named, one in a user's folder is that user's.
+        - Passwords in URL variables stay out of plans, output, the journal, command lines, reports, lock files and bundles,
+          and follow no redirect. One that an earlier release left in a readable file is moved; change it.
+        - No user can stall a run with a lock or a FIFO.
+      minor_changes:
+        - A host that has lost a card is ``failed`` until ``gpu_removed_cards`` accepts the loss. The first ``site.yml`` after
+          the upgrade notes each host's cards, in one more remote call.
+        - The device checks run on every card and MIG instance, and say on which they passed. Level ``install`` loads the
+          driver's libraries.
+        - A role that runs alone takes the claim, and keeps to ``gpu_serial`` and ``gpu_max_failures``.
+        - A Kubernetes drain stops NVIDIA's device plugin and exporters, which no longer count as jobs.
+        - The facts give each card's ``mig``, ``virtualization`` and ``subsystem_id``.
+        - "``make test`` runs the roles on stand-ins. Real packages have moved to ``make test-full``."
+      bugfixes:
+        - Torch changes and purges delete only what was installed. The rest is kept in ``<path>.gpulab-kept-N``.
+        - Shell start-up files, ``daemon.json`` and apt's sources keep every byte that is not ours, and their mode and owner.
+        - A drained node is idle only when its scheduler has no job on it. After a failed change or check it stays drained,
+          until a run proves it. Someone else's drain is never lifted.
+        - The sample ``gpu_idle_command`` fails when ``squeue`` does. Mend any copy of it.
+        - The driver is never unloaded under MIG, and a vGPU guest or manager is refused the stock driver.
+        - A transaction that would add an unplanned kernel is refused. With a kernel update pending, the driver is installed
+          for the kernels that are there.
+        - A package transaction outlives its connection, and a host with an unfinished driver change is ``failed`` in every
+          playbook.
+        - A library or program that is cut short fails the host, and ``site.yml`` reinstalls its package.
+        - The checks work where the device files belong to ``video``. Beside a job that fills a card, they name the job.
+        - "``verify.yml`` and ``report.yml`` judge a hand-built host as it is."
+        - A damaged stored file is named or mended, one bad host report no longer stops the report, and a lock file that was
+          cut short is refused.
+        - The cuDNN merge, torch changes and the purge work on an overlay over a converged image.
+        - Tags and roles that run alone choose the versions of a whole run.
+        - A new node in a locked uniform group gets the group's stack.
+        - "``gpu_checksums`` applies to cuDNN."
+        - Pre-releases sort before their release.
