@@ -21,7 +21,7 @@ def _cudnn(machine: Machine, root: str, is_exposed: bool) -> Optional[CudnnReadi
     # The repair that then follows refuses, and says why.
     with contextlib.suppress(LaterFormat):
         manifest = None if is_exposed else read_manifest(machine, root)
-    if manifest and manifest.get("version"):
+    if manifest and manifest["version"]:
         damaged = damaged_files(machine, root, manifest)
         return {
             "path": root,
