@@ -9,8 +9,8 @@ import pytest
 from ansible_collections.gpulab.cuda.plugins.module_utils._environments.readings import damage
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.common.host import read_host
-from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner import checks
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.driver.checks import PROGRAMS
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner import checks
 from support.fake_host import DRIVER
 
 LIBRARIES = "/usr/lib/x86_64-linux-gnu"

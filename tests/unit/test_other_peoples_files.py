@@ -19,7 +19,11 @@ from ansible_collections.gpulab.cuda.plugins.module_utils._environments import f
 from ansible_collections.gpulab.cuda.plugins.module_utils._environments.environment import ensure_environment
 from ansible_collections.gpulab.cuda.plugins.module_utils._environments.folders import STAGING, Folders
 from ansible_collections.gpulab.cuda.plugins.module_utils._environments.inventory import rescuing, taking_inventory
-from ansible_collections.gpulab.cuda.plugins.module_utils._environments.readings import read_more_torch, read_torch
+from ansible_collections.gpulab.cuda.plugins.module_utils._environments.readings import (
+    damage,
+    read_more_torch,
+    read_torch,
+)
 from ansible_collections.gpulab.cuda.plugins.module_utils._host.accounts import user_of
 from ansible_collections.gpulab.cuda.plugins.module_utils._host.errors import HostError
 from ansible_collections.gpulab.cuda.plugins.module_utils._host.json_edits import with_member, without_member
@@ -332,3 +336,11 @@ def test_an_edit_of_json_means_what_it_would_on_the_mapping(document, key, value
     edited = with_member(json.dumps(document, indent=indent).encode(), [key], value)
     assert json.loads(edited) == {**document, key: value}
     assert json.loads(without_member(edited, [key])) == {name: one for name, one in document.items() if name != key}
+
+
+def test_a_package_that_the_owner_added_is_not_ours_to_mend(host):
+    record = {"format": 1, "torch": {"version": "2.7.1", "variant": "cu126"}, "packages": ["numpy"], "files": []}
+    host.write("/opt/torch/gpulab.json", json.dumps(record))
+    for name in ("numpy", "mylab"):
+        host.write(f"/opt/torch/lib/python3.11/site-packages/{name}-1.0.dist-info/RECORD", f"{name}/gone.py,,\n")
+    assert damage(host.machine, "/opt/torch", adopted=False)["packages"] == ["numpy"]

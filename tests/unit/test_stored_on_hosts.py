@@ -205,3 +205,9 @@ def test_a_build_whose_state_is_damaged_starts_over_and_says_so(tmp_path, monkey
     assert not any(map(is_repeated, equivalent(whole)))
     for content in [*unusable(whole), b'{"done": null}', b'{"done": "edit torch"}']:
         assert (is_repeated(content), str(path) in capsys.readouterr().out) == (True, True)
+
+
+def test_a_noted_card_that_says_nothing_is_damage_and_no_lost_card(host):
+    host.write("/var/lib/gpulab/cards.json", '{"format": 1, "cards": [{}], "removed": []}')
+    with pytest.raises(HostError, match=r"cards\.json"):
+        host.facts()

@@ -23,6 +23,7 @@ from ansible_collections.gpulab.cuda.plugins.module_utils._host.process import r
 from ansible_collections.gpulab.cuda.plugins.module_utils._toolkit.runfile import install_toolkit, uninstall_toolkit
 from ansible_collections.gpulab.cuda.plugins.modules.publish_report import _publish
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._ansible.action import prefer_the_systems_python
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import InputError
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.common.exposures import trusted_search_path
 from support.archives import cudnn_entries, write_tar
 from support.toolkits import add_toolkit
@@ -269,6 +270,36 @@ def test_an_idle_command_that_a_user_can_change_is_not_run_and_the_host_is_busy(
     assert shared.facts(idle_command="test ! -s /srv/mark")["busy"] == []
     (use,) = shared.facts(idle_command="true && sh '/srv/idle.sh'")["busy"]
     assert "nobody can write to /srv/idle.sh" in use["output"]
+
+
+@as_root
+@pytest.mark.parametrize(
+    "command",
+    [
+        "bash /srv/my/idle",
+        "cd /srv/my && ./idle",
+        ". /srv/my/idle",
+        "sh -c 'cd /srv; sh <my/idle'",
+        "sh '/srv/my/is idle'",
+    ],
+)
+def test_a_users_idle_script_is_found_however_it_is_run(shared, command):
+    shared.answer("/bin/sh")
+    for name in ("/srv/my/idle", "/srv/my/is idle"):
+        shared.write(name)
+        give_away(shared.path(name))
+    (use,) = shared.facts(idle_command=command)["busy"]
+    assert "Root does not run /srv/my/" in use["output"]
+
+
+@as_root
+def test_no_driver_is_built_or_purged_from_sources_that_a_user_can_change(shared):
+    shared.write("/usr/src/nvidia-current-535.261.03/dkms.conf")
+    give_away(shared.path("/usr/src/nvidia-current-535.261.03/dkms.conf"))
+    assert "writable_by_users" in [finding["id"] for finding in shared.facts()["findings"]]
+    assert "DKMS would run" in shared.plan(purge={"parts": "driver", "confirm": True})["deferred"]
+    with pytest.raises(InputError, match=r"nobody can write to .*dkms\.conf"):
+        shared.plan(driver="470", reboot="when_needed", **NO_TORCH)
 
 
 @as_root

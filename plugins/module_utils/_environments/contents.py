@@ -4,7 +4,7 @@ import json
 import os
 import re
 import shutil
-from typing import List, Optional
+from typing import List, Optional, Set
 
 from .._host.errors import HostError
 from .._host.machine import Machine, write_atomically
@@ -12,7 +12,17 @@ from .conda import Conda
 from .cudnn_guard import add_guards, remove_guards
 from .installers import Installer
 from .probe import probe
-from .readings import COMPANIONS, RECORD, TORCHS_OWN, conda_packages, damage, distributions, version_of
+from .readings import (
+    COMPANIONS,
+    RECORD,
+    TORCHS_OWN,
+    conda_packages,
+    damage,
+    distributions,
+    normalised,
+    read_record,
+    version_of,
+)
 from .shapes import Goal
 
 CONDA_TORCH = ("pytorch", "pytorch-gpu", "pytorch-cpu", "libtorch", "pytorch-cuda", "pytorch-mutex", "cpuonly")
@@ -78,15 +88,21 @@ class Contents:
         pip = [] if goal["adopted"] else ["pip"]
         self._installer.install(path, goal["tools"]["pypi_index"], [*own, *goal["requirements"], *pins, *pip])
 
+    def _added_by_others(self, path: str) -> Set[str]:
+        record = read_record(self._machine, path)
+        wished = {normalised(_name(one)) for one in [*self._goal["torch_requirements"], *self._goal["requirements"]]}
+        return set(distributions(self._machine, path)) - set(record["packages"]) - wished if record else set()
+
     def complete(self, path: str) -> None:
+        others = set() if self._goal["adopted"] else self._added_by_others(path)
         self._add_wheels(path)
         guards = add_guards(path)
         wanted = [_name(one) for one in self._goal["torch_requirements"][1:]]
         flags = probe(path, self._goal, ["numpy", *wanted], ADVICE)
-        self._record(path, flags, guards)
+        self._record(path, flags, guards, others)
 
-    def _record(self, path: str, flags: Optional[List[str]], guards: List[str]) -> None:
-        goal, packages = self._goal, sorted(distributions(self._machine, path))
+    def _record(self, path: str, flags: Optional[List[str]], guards: List[str], others: Set[str]) -> None:
+        goal, packages = self._goal, sorted(set(distributions(self._machine, path)) - others)
         names = sorted(os.listdir(path + "/bin"))
         files = ["pyvenv.cfg", *(f"bin/{name}" for name in names if name.startswith(("python", "activate")))]
         record = {

@@ -108,7 +108,7 @@ def _damaged_conda_packages(machine: Machine, path: str) -> List[str]:
     ]
 
 
-def _record(machine: Machine, path: str) -> Optional[EnvironmentRecord]:
+def read_record(machine: Machine, path: str) -> Optional[EnvironmentRecord]:
     return cast(Optional[EnvironmentRecord], _stored(machine, f"{path}/{RECORD}", RECORD_SHAPE))
 
 
@@ -125,10 +125,11 @@ def _kind(machine: Machine, path: str) -> Optional[str]:
 
 
 def damage(machine: Machine, path: str, adopted: bool) -> Dict[str, List[str]]:
-    """In an adopted environment, all but torch is its owner's business."""
-    found = distributions(machine, path)
-    record = _record(machine, path) or {"files": [] if adopted else [RECORD], "packages": []}
-    watched = {name: folder for name, folder in found.items() if not adopted or TORCHS_OWN.fullmatch(name)}
+    """What its owner has added is the owner's business. In an adopted environment, that is all but torch."""
+    found, stored = distributions(machine, path), read_record(machine, path)
+    record = stored or {"files": [] if adopted else [RECORD], "packages": []}
+    ours = set(filter(TORCHS_OWN.fullmatch, found)) if adopted else set(stored["packages"] if stored else found)
+    watched = {name: folder for name, folder in found.items() if name in ours}
     return {
         "packages": sorted(name for name, folder in watched.items() if not _is_whole(machine, folder)),
         "lost_packages": sorted(set(record["packages"]) - set(found)),
@@ -165,7 +166,7 @@ def _environment(machine: Machine, path: str) -> Optional[EnvironmentReading]:
         return None
     site, ours, kind = _site_packages(machine, path), is_ours(machine, path), _kind(machine, path)
     python = re.search(r"python(3\.\d+)[^/]*/site-packages$", site or "")
-    record = _record(machine, path) or {}
+    record = read_record(machine, path) or {}
     is_own_venv = PROMPT in (machine.read(path + "/pyvenv.cfg") or "")
     adopted = bool(record.get("adopted") if record else kind and not is_own_venv)
     from_conda = conda_packages(machine, path)

@@ -5,9 +5,9 @@ import pwd
 import re
 from typing import List, NamedTuple, Optional, Set
 
+from .idle_command import run_idle_command
 from .machine import Machine
 from .observed import Use
-from .process import REFUSED, Outcome
 
 # These hold a card open for as long as the host is up. Names are cut to 15 characters, as the kernel does.
 DAEMONS = {"nvidia-persiste", "nv-fabricmanage", "nv-hostengine", "dcgm-exporter", "nvidia-powerd", "nvidia-smi"}
@@ -60,17 +60,6 @@ def _is_login(machine: Machine, process: Process, own_terminals: Set[int], paren
     return is_person and process.terminal not in own_terminals
 
 
-def _ask_site(machine: Machine, idle_command: str) -> Outcome:
-    """The command may also name files that it only reads, such as a mark that users leave."""
-    for path in re.findall(r"(?<![\w.:/])/[\w./+-]+", idle_command):
-        file = machine.root + path
-        is_program = os.path.isfile(file) and (os.access(file, os.X_OK) or path.endswith((".sh", ".py")))
-        exposed = machine.exposure(path) if is_program else None
-        if exposed:
-            return Outcome(REFUSED, "", f"Root does not run {path}, because {exposed.reason}.")
-    return machine.run(["/bin/sh", "-c", idle_command], 60)
-
-
 def read_busy(machine: Machine, idle_command: Optional[str], own_pid: Optional[int] = None) -> List[Use]:
     found = (_process(machine, folder) for folder in machine.glob("/proc/[0-9]*"))
     others = {process.pid: process for process in found if process}
@@ -90,7 +79,7 @@ def read_busy(machine: Machine, idle_command: Optional[str], own_pid: Optional[i
     users = {_user(process.uid) for process in others.values() if _is_login(machine, process, own_terminals, parents)}
     busy += [{"kind": "login", "user": user} for user in sorted(users)]
     if idle_command:
-        answer = _ask_site(machine, idle_command)
+        answer = run_idle_command(machine, idle_command)
         if answer.rc != 0:
             busy.append({"kind": "idle_command", "rc": answer.rc, "output": answer.tail(3)})
     return busy

@@ -49,6 +49,19 @@ def module_exposures(machine: Machine) -> Dict[str, Exposure]:
     return _exposed({folder: exposure_within(folder, machine.root, 1) for folder in site.getsitepackages()})
 
 
+def driver_source_exposures(machine: Machine) -> Dict[str, Exposure]:
+    """DKMS runs their scripts and makefiles, also to remove a module."""
+    depths = {"/usr/src/nvidia*": 8, "/usr/src/linux-headers-*": 1, "/var/lib/dkms/nvidia*": 2, "/etc/dkms": 2}
+    return _exposed(
+        {
+            folder: exposure_within(folder, machine.root, depth)
+            for pattern, depth in depths.items()
+            for folder in machine.glob(pattern)
+            if os.path.isdir(machine.root + folder)
+        }
+    )
+
+
 def _exposed(found: Dict[str, Optional[Exposure]]) -> Dict[str, Exposure]:
     return {place: exposed for place, exposed in found.items() if exposed}
 
@@ -74,6 +87,7 @@ def read_exposures(machine: Machine, toolkits: Dict[str, Optional[Exposure]]) ->
         "programs": _exposed({folder: folder_exposure(folder, machine.root) for folder in search_path()}),
         "libraries": loader_exposures(machine),
         "modules": module_exposures(machine),
+        "driver_sources": driver_source_exposures(machine),
     }
     return [
         {"kind": kind, "place": _printable(place), "path": _printable(exposed.path), "writer": exposed.writer}

@@ -46,10 +46,12 @@ def make_plan(arguments: Arguments) -> Plan:
         raise InputError(fault)
     if rival := arguments.get("rival"):
         return {**empty_plan(), "deferred": rival, "rival": True}
-    if purge := arguments.get("purge"):
-        return _purge_plan(purge, arguments)
     state = managed.get("state")
-    if isinstance(state, Mapping) and state.get("change"):
+    is_changing = isinstance(state, Mapping) and state.get("change")
+    if purge := arguments.get("purge"):
+        plan = _purge_plan(purge, arguments)
+        return {**plan, "unfinished": True} if is_changing else plan
+    if is_changing:
         situation, settings = situation_of(_without_wishes(arguments)), _settings(arguments)
         if change := unfinished_change(situation, settings):
             return _with_drain(change, situation, settings)

@@ -77,7 +77,9 @@ def _held(host: Host, removals: Sequence[Removal]) -> str | None:
     if host.windows and (why := why_no_administrator(host)):
         return why
     uses = host.facts["busy"] if any(removal.takes_the_screen for removal in removals) else gpu_jobs(host)
-    return f"Nothing is removed while the host is busy: {tell_busy(uses)}." if uses else None
+    if uses:
+        return f"Nothing is removed while the host is busy: {tell_busy(uses)}."
+    return next((removal.held for removal in removals if removal.held), None)
 
 
 def _work(purge: Purge, removals: Sequence[Removal], settings: Settings) -> RoleWork:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from ....module_utils._host.observed import Use
+from ....module_utils._host.process import REFUSED
 from ..._model.errors import listing
 from .host import Host
 
@@ -16,9 +17,13 @@ def tell_busy(busy: Sequence[Use | str]) -> str:
         "login": "{user} is logged in",
         "idle_command": "gpu_idle_command says that it is busy",
     }
-    return listing(
-        wording[use["kind"]].format(**use) if isinstance(use, Mapping) and "kind" in use else use for use in busy[:4]
-    )
+
+    def tell(use: Use) -> str:
+        if use.get("rc") == REFUSED and use.get("output"):
+            return f"gpu_idle_command could not run ({use['output'].rstrip('.')})"
+        return wording[use["kind"]].format(**use)
+
+    return listing(tell(use) if isinstance(use, Mapping) and "kind" in use else use for use in busy[:4])
 
 
 def gpu_jobs(host: Host) -> list[Use]:

@@ -28,6 +28,12 @@ def why_unmanaged(facts: Facts, root: str | None) -> str | None:
     return next((one.exposure.reason for one in places if f"{root}/".startswith(f"{one.place}/")), None)
 
 
+def why_no_driver_is_built(facts: Facts) -> str | None:
+    for one in exposed_places(facts, "driver_sources"):
+        return f"DKMS would run what is in {one.place} as root, and {one.exposure.reason}. {one.exposure.remedy}"
+    return None
+
+
 def ldconfig_commands(facts: Facts, relinked: str | None = None) -> list[list[str]]:
     """`relinked` is about to lead to a toolkit that is root's."""
     places = [one.place for one in exposed_places(facts, "libraries")]

@@ -78,6 +78,7 @@ class Removal:
     last_commands: list[list[str]] = field(default_factory=list)
     # Then it waits for whoever is logged in, and not only for jobs.
     takes_the_screen: bool = False
+    held: str | None = None
 
     @property
     def listed(self) -> list[str]:
@@ -134,7 +135,7 @@ def sources_removal(host: Host, leaving: set[str]) -> Removal:
     if _paths.APT_NVIDIA in paths and "cuda-keyring" not in staying:
         paths += [path for path in managed(host)["vendor_keyrings"] if path == _paths.CUDA_KEYRING]
     if not any(one.get("of_toolkit") or driver_release(name, one["version"]) for name, one in staying.items()):
-        paths += [path for path in managed(host)["repository_files"] if path == _paths.APT_COMPONENTS]
+        paths += [path for path in managed(host)["repository_files"] if "/gpulab-components." in path]
     return Removal("source", paths=paths)
 
 

@@ -59,11 +59,14 @@ def _linux_driver(subject: Subject) -> Iterator[Check]:
     host, managed, wanted = subject.host, subject.facts["managed"], _wanted(subject)
     # A system container has the libraries, and its host has the module.
     is_guest = host.driver and not host.driver.details["source"] and not managed["kernels"][0]["installed"]
+    # One that is not managed and of no known source may run from a container, as the GPU operator's does.
+    if host.driver and host.driver.details["source"]:
+        wanted = wanted or host.driver.version.text
     if wanted and not (host.wsl or host.embedded or is_guest):
         expected = host.driver.version.text if host.driver else wanted
         yield new_check("kernel_module", "install", [HOST_PYTHON, "kernel_module.py", expected])
     libraries = managed["binaries"]["driver_libraries"]
-    if host.driver and not (host.wsl or host.embedded):
+    if host.driver and wanted and not (host.wsl or host.embedded):
         libraries = sorted({"libcuda.so.1", *libraries})
     if libraries and (host.driver or host.embedded):
         yield new_check("driver_libraries", "install", [HOST_PYTHON, "driver_libraries.py", *libraries])

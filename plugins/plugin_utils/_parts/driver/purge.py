@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from ....module_utils._host import paths as _paths
 from ....module_utils._packages.names import driver_release, is_helper
 from ..._model.version import leading_version
+from ..common.busy import tell_busy
+from ..common.exposures import why_no_driver_is_built
 from ..common.host import Host
 from ..common.packages import package_versions
 from ..common.purge import NoteKind, Purge, PurgeNote, Removal, our_files
@@ -47,6 +49,11 @@ def removals(purge: Purge, earlier: Sequence[Removal]) -> list[Removal]:
         last_paths=[_paths.DNF_STREAM],
         last_commands=[initramfs_command(host, one["release"]) for one in kernels(host) if one["initramfs"]],
     )
+    # Whoever else uses the cards loses them too, as with a driver change.
+    in_the_way = [use for use in host.facts["busy"] if use["kind"] == "idle_command"]
+    if in_the_way := in_the_way + list(managed(host).get("kubernetes_agents", ())):
+        removal.held = f"Nothing is removed while the host is busy: {tell_busy(in_the_way)}."
+    removal.held = why_no_driver_is_built(host.facts) or removal.held
     if state := stored_state(host):
         removal.paths.append(_paths.STATE)
     if state.get("change"):

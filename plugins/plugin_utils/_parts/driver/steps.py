@@ -7,9 +7,11 @@ from dataclasses import replace
 from typing import cast
 
 from ....module_utils._driver.shapes import InstallOptions
+from ..._model.errors import InputError
 from ..._model.plan import Plan, RoleWork
 from ..._model.version import cuda_of_variant
 from ..common.downloads import PartDownloads, prefetching
+from ..common.exposures import why_no_driver_is_built
 from ..common.host import Host
 from ..common.installable import is_supported
 from ..common.lifecycle import Planning
@@ -24,6 +26,8 @@ from .finding_kinds import CARD_OFF_THE_BUS, KINDS
 from .install import driver_repair, installed_driver, is_ours, later_kernel_warnings, new_driver
 from .rules import is_older
 from .setup import changes_options, driver_setup
+
+BUILDING = ("install", "set_up", "replace")
 
 
 def _is_managed(driver: Driver, situation: Situation) -> bool:
@@ -90,6 +94,8 @@ def driver_work(planning: Planning) -> Work[Action]:
         work = begin_change(driver, old, situation, settings)
     else:
         work = _work_in_place(driver, situation, settings)
+    if work.tasks and work.tasks["next"] in BUILDING and (why := why_no_driver_is_built(host.facts)):
+        raise InputError(why)
     return replace(work, warnings=list(_breakage(driver, situation)), waits_for_jobs=True) if old else work
 
 

@@ -32,6 +32,7 @@ WRITABLE_BY_USERS = KINDS.add(Topic.TRUST, "writable_by_users", "warning")
 
 CONSEQUENCES = {
     "programs": "is searched for programs, so root's work leaves it off PATH",
+    "driver_sources": "is read by DKMS, so the roles neither build nor remove a driver. A kernel update still does",
     "libraries": "is on the loader's path, so the roles do not run ldconfig. Packages still do",
     "modules": "holds Python modules that root's Python may load",
 }

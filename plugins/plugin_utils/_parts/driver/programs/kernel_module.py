@@ -15,7 +15,11 @@ def output(*command: str) -> str:
 def check(name: str, version: str) -> str:
     release = os.uname().release
     # Debian's modules have other names, and a rule that loads them under these.
-    renamed = re.findall(r"modprobe -i (nvidia[\w-]*)", output("modprobe", "--show-depends", name))
+    actions = output("modprobe", "--show-depends", name)
+    renamed = re.findall(r"modprobe -i (nvidia[\w-]*)", actions)
+    blocked = re.search(r"^install +(\S*\b(?:false|true)) *$", actions, re.M)
+    if blocked:
+        sys.exit(f"a rule in modprobe.d runs {blocked.group(1)} in place of loading {name}: see modprobe --showconfig")
     module = renamed[-1] if renamed else name
     path = output("modinfo", "--filename", module)
     if not os.path.isfile(path):
