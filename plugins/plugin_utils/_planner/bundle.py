@@ -11,6 +11,8 @@ from typing import TypedDict, cast
 from ...module_utils._host.machine import file_digest
 from ...module_utils._host.shape import INSIDE, SHA256, LaterFormat, Misshapen, parse_json
 from ...module_utils._packages.guard import is_of
+from ...module_utils._tasks.bundle_files import BundleFile
+from ...module_utils._tasks.bundle_gathering import SystemKind
 from .._model.arguments import LockEntry
 from .._model.errors import InputError, listing
 from .._model.facts import Facts
@@ -31,22 +33,11 @@ SHAPE = {
 AGAIN = "Copy the bundle again, or gather it again with bundle.yml. Nothing was changed."
 
 
-class BundledSystem(TypedDict):
-    id: str | None
-    version: str | None
-    arch: str
-
-
-class BundledFile(TypedDict):
-    sha256: str
-    size: int
-
-
 class _Manifest(TypedDict):
-    system: BundledSystem
+    system: SystemKind
     kernels: list[str]
     stack: LockEntry
-    files: dict[str, BundledFile]
+    files: dict[str, BundleFile]
 
 
 class Manifest(_Manifest, total=False):
@@ -54,7 +45,7 @@ class Manifest(_Manifest, total=False):
     gathered_at: str
 
 
-def system_of(facts: Facts) -> BundledSystem:
+def system_of(facts: Facts) -> SystemKind:
     return {"id": facts["os"]["id"], "version": facts["os"]["version"], "arch": facts["arch"]}
 
 
@@ -62,11 +53,11 @@ def kernels_of(facts: Facts) -> list[str]:
     return [kernel["release"] for kernel in facts["managed"]["kernels"]]
 
 
-def name_of(system: BundledSystem) -> str:
+def name_of(system: SystemKind) -> str:
     return re.sub(r"[^\w.-]", "_", "{id}-{version}-{arch}".format(**system))
 
 
-def stored_path(folder: Path, name: str, file: BundledFile) -> Path:
+def stored_path(folder: Path, name: str, file: BundleFile) -> Path:
     """Its name suits any disk that a bundle may travel on, and kinds of host share it."""
     readable = re.sub(r"[^\w.+-]", "_", posixpath.basename(name))[-120:]
     return folder / "files" / f"{file['sha256'][:16]}-{readable}"
@@ -83,7 +74,7 @@ def read_manifest(path: Path) -> Manifest:
         raise InputError(f"{error} {AGAIN}") from error
 
 
-def fault_of(path: Path, file: BundledFile) -> str | None:
+def fault_of(path: Path, file: BundleFile) -> str | None:
     if not path.is_file():
         return "is missing"
     return None if path.stat().st_size == file["size"] and file_digest(str(path)) == file["sha256"] else "was altered"
