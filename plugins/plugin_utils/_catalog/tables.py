@@ -6,13 +6,13 @@ import csv
 import functools
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import yaml
 
 from .._model.errors import InputError, did_you_mean
 from .._model.version import Version, version
-from .rows import Branch, CardRow, Chip, CudnnRow, Installer, Msvc, System, ToolkitRow, TorchRow, VgpuRow, read_row
+from .rows import Branch, CardRow, Chip, CudnnRow, Installer, Msvc, Row, System, ToolkitRow, TorchRow, VgpuRow, read_row
 
 DATA = Path(__file__).parent / "data"
 NVIDIA = "https://developer.download.nvidia.com"
@@ -47,7 +47,7 @@ TABLES = {
 
 
 @functools.cache
-def shipped_rows(name: str) -> list[Any]:
+def shipped_rows(name: str) -> list[object]:
     table = TABLES[name]
     with open(DATA / table.file, encoding="utf-8", newline="") as file:
         if table.file.endswith(".csv"):
@@ -57,10 +57,10 @@ def shipped_rows(name: str) -> list[Any]:
     return [read_row(table.shape, cells, f"{table.file}, row {number}") for number, cells in enumerate(records, 1)]
 
 
-def _site_rows(site: object) -> dict[str, list[Any]]:
+def _site_rows(site: object) -> dict[str, list[object]]:
     if not isinstance(site, Mapping):
         raise InputError(f"gpu_catalog is {site!r}, but must map table names ({', '.join(TABLES)}) to lists of rows.")
-    tables: dict[str, list[Any]] = {}
+    tables: dict[str, list[object]] = {}
     for name, records in site.items():
         if name not in TABLES:
             raise InputError(f"gpu_catalog has no table {name!r}.{did_you_mean(str(name), TABLES)}")
@@ -76,7 +76,7 @@ def _site_rows(site: object) -> dict[str, list[Any]]:
 class Catalog:
     """Rows are sorted oldest first. A site's row replaces a shipped one with the same key."""
 
-    def __init__(self, site: Mapping[str, list[Any]] | None = None) -> None:
+    def __init__(self, site: Mapping[str, list[object]] | None = None) -> None:
         self._site = site or {}
 
     def load(self) -> None:
@@ -85,56 +85,57 @@ class Catalog:
             if isinstance(member, functools.cached_property):
                 getattr(self, name)
 
-    def _rows(self, name: str) -> list[Any]:
-        rows = [*shipped_rows(name), *self._site.get(name, ())]
+    def _rows(self, shape: type[Row]) -> list[Row]:
+        name = next(name for name, table in TABLES.items() if table.shape is shape)
+        rows = [row for row in (*shipped_rows(name), *self._site.get(name, ())) if isinstance(row, shape)]
         by_key = {tuple(getattr(row, column) for column in TABLES[name].key): row for row in rows}
         return [by_key[key] for key in sorted(by_key)]
 
     @functools.cached_property
     def chips(self) -> dict[str, Chip]:
-        return {row.chip: row for row in self._rows("chips")}
+        return {row.chip: row for row in self._rows(Chip)}
 
     @functools.cached_property
     def cards(self) -> dict[str, CardRow]:
         for row in self._site.get("cards", ()):
-            if row.chip not in self.chips:
+            if isinstance(row, CardRow) and row.chip not in self.chips:
                 raise InputError(
                     f"gpu_catalog.cards names the unknown chip {row.chip!r}: add it to gpu_catalog.chips."
                     + did_you_mean(row.chip, self.chips)
                 )
-        return {row.pci_id: row for row in self._rows("cards")}
+        return {row.pci_id: row for row in self._rows(CardRow)}
 
     @functools.cached_property
     def vgpus(self) -> dict[str, VgpuRow]:
-        return {row.pci_id: row for row in self._rows("vgpus")}
+        return {row.pci_id: row for row in self._rows(VgpuRow)}
 
     @functools.cached_property
     def drivers(self) -> list[Branch]:
-        return self._rows("drivers")
+        return self._rows(Branch)
 
     @functools.cached_property
     def toolkits(self) -> list[ToolkitRow]:
-        return self._rows("toolkits")
+        return self._rows(ToolkitRow)
 
     @functools.cached_property
     def installers(self) -> dict[tuple[Version, str], Installer]:
-        return {(row.version, row.platform): row for row in self._rows("installers")}
+        return {(row.version, row.platform): row for row in self._rows(Installer)}
 
     @functools.cached_property
     def cudnn(self) -> list[CudnnRow]:
-        return self._rows("cudnn")
+        return self._rows(CudnnRow)
 
     @functools.cached_property
     def torch(self) -> list[TorchRow]:
-        return self._rows("torch")
+        return self._rows(TorchRow)
 
     @functools.cached_property
     def msvc(self) -> list[Msvc]:
-        return self._rows("msvc")
+        return self._rows(Msvc)
 
     @functools.cached_property
     def systems(self) -> list[System]:
-        return self._rows("systems")
+        return self._rows(System)
 
     @functools.cached_property
     def series(self) -> dict[Version, ToolkitRow]:

@@ -25,7 +25,7 @@ from .rules import LINUX_RULES, PAIR_RULES, RULES, WINDOWS_RULES, is_listed_for
 
 
 def _pins(entry: CudnnEntry) -> Pins:
-    return given({"cudnn": entry["version"], "cudnn_source": entry.get("wished_source") or entry["source"]})
+    return given({"cudnn": entry["version"], "cudnn_source": entry.get("wished_source") or entry.get("source")})
 
 
 def _judged(series: str | None, plan: Plan, situation: Situation) -> CudnnEntry | None:

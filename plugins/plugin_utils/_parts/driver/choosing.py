@@ -97,8 +97,8 @@ class DriverChoosing(Choosing[Driver]):
     def pins(self, plan: Plan) -> Pins:
         if not (driver := plan["driver"]):
             return {"driver": "none"}
-        release = driver["version"] or driver["branch"]
-        return given({"driver": release, "kernel_module": driver["module"], "driver_source": driver["source"]})
+        release = driver.get("version") or driver["branch"]
+        return given({"driver": release, "kernel_module": driver.get("module"), "driver_source": driver.get("source")})
 
     def plain_reason(self, candidate: Driver, wish: Wish, choice: Choice) -> str:
         if wish.word != "auto":

@@ -29,9 +29,9 @@ OLDEST_IN_WHEELS = (3, 7)
 
 
 def _pins(entry: TorchEntry) -> Pins:
-    build = "+".join(filter(None, [entry["version"], entry["variant"]]))
-    source = entry.get("wished_source") or entry["source"]
-    return given({"torch": build, "torch_source": source, "python": entry["python"]})
+    build = "+".join(filter(None, [entry["version"], entry.get("variant")]))
+    source = entry.get("wished_source") or entry.get("source")
+    return given({"torch": build, "torch_source": source, "python": entry.get("python")})
 
 
 class TorchChoosing(Choosing[Torch]):
