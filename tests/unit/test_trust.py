@@ -299,7 +299,7 @@ def test_no_driver_is_built_or_purged_from_sources_that_a_user_can_change(shared
     assert "writable_by_users" in [finding["id"] for finding in shared.facts()["findings"]]
     assert "DKMS would run" in shared.plan(purge={"parts": "driver", "confirm": True})["deferred"]
     with pytest.raises(InputError, match=r"nobody can write to .*dkms\.conf"):
-        shared.plan(driver="470", reboot="when_needed", **NO_TORCH)
+        shared.plan(**{**NO_TORCH, "driver": "470"})
 
 
 @as_root

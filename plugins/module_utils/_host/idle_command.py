@@ -19,7 +19,7 @@ def _possible_scripts(machine: Machine, idle_command: str) -> Iterator[str]:
         words = [word for word in re.split(r"""[\s"'<>=]+""", command) if word and word not in SHELL_WORDS]
         quoted = re.findall(r"""(?<=["'])[~./][^"']*""", command)
         paths = [os.path.join(folder, os.path.expanduser(word)) for word in [*words, *quoted]]
-        if words[:1] == ["cd"]:
+        if words[-2:-1] == ["cd"]:
             folder = paths[-1]
         only_reads = bool(words) and os.path.basename(words[0]) in READERS and "-exec" not in command
         for path in paths:
