@@ -16,7 +16,8 @@ from ansible_collections.gpulab.cuda.plugins.plugin_utils._model.errors import I
 
 
 def test_every_data_file_is_a_table():
-    assert {path.name for path in DATA.iterdir()} == {table.file for table in TABLES.values()}
+    for_windows = {"build_tools.csv", "components.csv", "pythons.csv"}
+    assert {path.name for path in DATA.iterdir()} == {table.file for table in TABLES.values()} | for_windows
 
 
 @pytest.mark.parametrize("name", TABLES)
