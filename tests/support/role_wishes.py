@@ -17,8 +17,8 @@ extern "C" size_t cudnnGetVersion(void);
 def _write_cudnn(folder):
     options = ("-shared", "-Wl,-soname,libcudnn.so.9", "-o", folder / "library", "-xc", "-")
     subprocess.run(["gcc", *options], input=b"long cudnnGetVersion(void) { return 91300; }", check=True)
-    entries = cudnn_entries("9.13.0", ARCHIVE, "lib")
-    entries |= {name: (folder / "library").read_bytes() for name in entries if name.endswith(".so.9.13.0")}
+    entries = {name: one for name, one in cudnn_entries("9.13.0", ARCHIVE, "lib").items() if "_graph" not in name}
+    entries[f"{ARCHIVE}/lib/libcudnn.so.9.13.0"] = (folder / "library").read_bytes()
     return write_tar(folder / f"{ARCHIVE}.tar", {**entries, f"{ARCHIVE}/include/cudnn.h": CUDNN_H})
 
 
