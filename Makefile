@@ -28,13 +28,14 @@ check: lint types unit  ## linters, types and unit tests; no root
 lint: .venv-dev/ready
 	$(DEV)/ruff check
 	$(DEV)/ruff format --check
+	$(DEV)/lint-imports --no-cache
 	PATH="$(DEV):$$PATH" ANSIBLE_HOME="$(CURDIR)/.ansible" ANSIBLE_COLLECTIONS_PATH=collections ansible-lint --offline --nocolor </dev/null
 
 types: .venv-dev/ready
 	$(DEV)/mypy
 
 unit: .venv-dev/ready
-	$(DEV)/pytest tests/unit
+	$(DEV)/pytest --numprocesses 2 tests/unit
 
 integration: .venv-dev/ready  ## the tests that need a browser, downloads or many Ansible runs; needs root
 	@$(SUDO) tools/setup.sh integration

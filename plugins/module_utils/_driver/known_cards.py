@@ -9,7 +9,7 @@ from .._host.machine import Machine
 from .._host.shape import Misshapen, read_stored
 from .observed import KnownCards
 
-CARD = {key: (str, None) for key in ("address", "pci_id?", "name?", "uuid?")}
+CARD = dict.fromkeys(("address", "pci_id?", "name?", "uuid?"), (str, None))
 SHAPE = {"cards": [CARD], "removed": [str]}
 FORGET = "Check that the host has all its cards, and delete that: site.yml then notes them anew."
 

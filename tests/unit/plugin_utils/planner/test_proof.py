@@ -3,7 +3,6 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -16,6 +15,7 @@ from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.common.host imp
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.driver.checks import PROGRAMS
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.environments.checks import usable_flags
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner import checks
+from lab.driving import CHECKOUT
 
 
 def run(*commands, **more):
@@ -91,7 +91,7 @@ def libcuda(tmp_path_factory):
     if not shutil.which("gcc"):
         pytest.skip("the stand-in driver library needs gcc")
     folder = tmp_path_factory.mktemp("libcuda")
-    source = Path(__file__).parent.parent / "support/libcuda.c"
+    source = CHECKOUT / "tests/support/libcuda.c"
     subprocess.run(["gcc", "-shared", "-fPIC", "-o", folder / "libcuda.so.1", source], check=True)
     return folder
 

@@ -13,6 +13,7 @@ from ansible_collections.gpulab.cuda.plugins.module_utils._tasks.prove import HO
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.common.host import read_host
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner import checks
+from lab.driving import CHECKOUT
 
 A, B = "0000:01:00.0", "0000:02:00.0"
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can take another user's place")
@@ -25,7 +26,7 @@ def driver():
         pytest.skip("the stand-in driver library needs gcc")
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
-        source = Path(__file__).parent.parent / "support/libcuda.c"
+        source = CHECKOUT / "tests/support/libcuda.c"
         options = ["-shared", "-fPIC", f'-DDEVICES="{folder}/devices"', "-o", f"{folder}/libcuda.so.1"]
         subprocess.run(["gcc", *options, source], check=True)
         yield Path(folder)
