@@ -1,4 +1,4 @@
-# Private: puts a cuDNN into a Windows toolkit, and takes it out again. The manifest is that of _cudnn_merge.py.
+# Private: puts a cuDNN into a Windows toolkit, and takes it out again. The manifest is that of _cudnn/manifest.py.
 #
 # The archive is unpacked and checked beside the toolkit first. The manifest is marked incomplete while files move,
 # so a run that was killed is noticed, and the next one finishes it.

@@ -1,4 +1,4 @@
-# Private: tells whether an account that is no administrator can change a file. The twin of _trust.py.
+# Private: tells whether an account that is no administrator can change a file. The twin of _host/trust.py.
 
 #AnsibleRequires -PowerShell ._WindowsOnly
 
