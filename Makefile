@@ -39,10 +39,10 @@ unit: .venv-dev/ready
 
 integration: .venv-dev/ready  ## the tests that need a browser, downloads or many Ansible runs; needs root
 	@$(SUDO) tools/setup.sh integration
-	$(LAB) $(DEV)/pytest tests/integration
+	$(LAB) $(DEV)/pytest --numprocesses 2 --dist loadfile tests/integration
 
-test:  ## check, integration, then the Molecule scenarios with real packages; needs root
-	@$(call announce,9,25, and chromium)
+test:  ## check, integration, then a Molecule scenario for each role; needs root
+	@$(call announce,2,6, and chromium)
 	@$(MAKE) --no-print-directory check integration
 	@$(SUDO) tools/setup.sh lab
 	$(LAB) $(DEV)/python -m lab.scenarios
@@ -50,7 +50,9 @@ test:  ## check, integration, then the Molecule scenarios with real packages; ne
 publishable: .venv-publish/ready  ## ansible-test sanity, antsibull's linters, galaxy-importer and ansible-builder; no root
 	PATH="$(CURDIR)/.venv-publish/bin:$$PATH" tools/check_publishing.sh
 
-test-full: test publishable  ## test and publishable, then the slow runs
+test-full: test publishable  ## test and publishable, then the slow runs, with real packages
+	@$(call announce,20,60)
+	$(LAB) $(DEV)/python -m lab.scenarios --slow --real
 	$(LAB) $(DEV)/pytest tests/full
 
 test-windows: .venv-dev/ready  ## run the scenario on real Windows hosts, and purge them: INVENTORY=FILE

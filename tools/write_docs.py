@@ -9,8 +9,10 @@ from pathlib import Path
 import yaml
 
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._catalog.tables import SHIPPED
+from ansible_collections.gpulab.cuda.plugins.plugin_utils._parts.table import ROLES
 from ansible_collections.gpulab.cuda.plugins.plugin_utils._planner.plan import make_plan
 
+OTHER_ROLES = ("cuda_purge", "gpu_plan", "gpu_verify", "gpu_report", "gpu_cache", "gpu_bundle")
 CHECKOUT = Path(__file__).parent.parent
 NOTICE = "<!-- Written by `make docs`. Edit its source, not this page. -->"
 
@@ -41,20 +43,7 @@ def generations() -> str:
 
 def variables() -> str:
     sections, seen = [], {"gpu_mirrors"}
-    for role in (
-        "nvidia_driver",
-        "cuda_toolkit",
-        "cudnn",
-        "cuda_env",
-        "torch",
-        "container_toolkit",
-        "cuda_purge",
-        "gpu_plan",
-        "gpu_verify",
-        "gpu_report",
-        "gpu_cache",
-        "gpu_bundle",
-    ):
+    for role in (*ROLES, *OTHER_ROLES):
         spec = yaml.safe_load((CHECKOUT / f"roles/{role}/meta/argument_specs.yml").read_text())["argument_specs"][
             "main"
         ]

@@ -12,7 +12,7 @@ argument_specs:
           cuda_purge_versions: ["11.8"]
     options:
       cuda_purge_parts:
-        description: "all, or some of driver, toolkit, cudnn, env, torch and container_toolkit."
+        description: "all, or some parts, each by its name or its role's, such as driver or cuda_toolkit."
         type: raw
         default: all
       cuda_purge_versions:
