@@ -25,7 +25,10 @@ SETTINGS = {
 
 @functools.cache
 def set_up():
-    subprocess.run([CHECKOUT / "tools/setup_powershell.sh", FOLDER], check=True, stdin=subprocess.DEVNULL)
+    """Under a lock, since several of pytest's workers may come here at once."""
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    command = ["flock", FOLDER, CHECKOUT / "tools/setup_powershell.sh", FOLDER]
+    subprocess.run(command, check=True, stdin=subprocess.DEVNULL)
 
 
 def _utils_of(text):
