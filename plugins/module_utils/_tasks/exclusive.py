@@ -1,7 +1,7 @@
 """Private: runs a module's work one at a time on a host, and to its end even if the connection drops."""
 
 import os
-from typing import Callable, Mapping
+from typing import Callable, List, Mapping, Tuple
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -29,12 +29,21 @@ def _leave_the_session() -> None:
 
 
 def run_exclusively(module: AnsibleModule, work: Callable[[], Mapping[str, object]]) -> None:
-    def detached() -> Mapping[str, object]:
+    def detached() -> Tuple[Mapping[str, object], List[str]]:
+        # Ansible keeps warnings in the process, and only the parent answers.
+        warnings: List[str] = []
+        module.warn = warnings.append
         for path in (_paths.DOWNLOADS, _paths.ROLLBACK):
             require_trusted(exposure(path), f"Root keeps nothing in {path}")
         _leave_the_session()
         take_route()
         with private_lock(_paths.WORKING):
-            return work()
+            return work(), warnings
 
-    run_module(module, lambda: Child("The work on the host", detached).result())
+    def awaited() -> Mapping[str, object]:
+        result, warnings = Child("The work on the host", detached).result()
+        for warning in warnings:
+            module.warn(warning)
+        return result
+
+    run_module(module, awaited)
