@@ -9,6 +9,8 @@ from typing import BinaryIO, Container, Iterator, NamedTuple, Optional
 # Nothing that the collection installs lies deeper.
 MAX_DEPTH = 64
 FOLDER = os.O_DIRECTORY | os.O_NOFOLLOW
+# Linux's own value: a Python that was built against an old glibc has no os.O_PATH.
+O_PATH = 0o10000000
 
 
 class Entry(NamedTuple):
@@ -23,13 +25,13 @@ class Entry(NamedTuple):
 @contextlib.contextmanager
 def opened(path: str, within: Optional[int] = None, create: bool = False) -> Iterator[int]:
     """A handle of a folder that is reached through no link. It need not be readable."""
-    handle = os.open("/", os.O_PATH) if within is None else os.dup(within)
+    handle = os.open("/", O_PATH) if within is None else os.dup(within)
     try:
         for name in filter(None, path.split("/")):
             if create:
                 with contextlib.suppress(FileExistsError):
                     os.mkdir(name, 0o755, dir_fd=handle)
-            parent, handle = handle, os.open(name, os.O_PATH | FOLDER, dir_fd=handle)
+            parent, handle = handle, os.open(name, O_PATH | FOLDER, dir_fd=handle)
             os.close(parent)
         yield handle
     finally:
