@@ -148,6 +148,11 @@ class Transaction:
 
     def _request(self, wanted: Wanted) -> Request:
         remove = [name for name in self._options.get("remove", ()) if name in self.before and name not in wanted]
+        versions = {name: version for name, version in wanted.items() if version}
+        if remove and versions and self._options.get("replace") and isinstance(self.manager, Apt):
+            # Within a branch the new driver needs packages of the old one's names, and apt undoes no named removal.
+            needed = self.manager.requirements(versions)
+            remove = [name for name in remove if name not in needed]
         return Request(wanted, remove, may_remove=bool(self._replaceable or self._options.get("downgrade")))
 
     def _fits_the_kernels(self, wanted: Wanted) -> bool:

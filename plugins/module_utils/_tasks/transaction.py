@@ -26,7 +26,9 @@ def apply_transaction(
             if options.get("gives_way"):
                 uninstall_toolkit(machine, options["gives_way"])
             if options.get("remove_first") and request.remove:
-                if not transaction.removed_alone(request.remove):
+                # Those that need them go too, where the request brings them back.
+                coming_back = set(transaction.manager.removal(request.remove)) & set(request.install)
+                if not transaction.removed_alone([*request.remove, *sorted(coming_back)]):
                     raise HostError(f"{' '.join(request.remove)} must go first, and cannot go without other packages.")
                 request = request._replace(remove=[])
             transaction.apply(request, changes)
