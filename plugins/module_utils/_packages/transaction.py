@@ -149,7 +149,7 @@ class Transaction:
     def _request(self, wanted: Wanted) -> Request:
         remove = [name for name in self._options.get("remove", ()) if name in self.before and name not in wanted]
         versions = {name: version for name, version in wanted.items() if version}
-        if remove and versions and self._options.get("replace") and isinstance(self.manager, Apt):
+        if remove and versions and self._options.get("replace") and self.manager.NAME == "apt":
             # Within a branch the new driver needs packages of the old one's names, and apt undoes no named removal.
             needed = self.manager.requirements(versions)
             remove = [name for name in remove if name not in needed]
