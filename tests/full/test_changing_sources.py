@@ -86,7 +86,8 @@ def test_module_options_are_loaded(lab, host):
 
 
 def test_a_host_that_stays_busy_is_deferred_after_the_wait(lab, host):
-    record = converge(lab, "deferred", nvidia_driver_version=595, gpu_idle_command="false", gpu_busy_wait=2)
+    change = {"nvidia_driver_source": "nvidia", "nvidia_driver_version": 620}
+    record = converge(lab, "deferred", **change, gpu_idle_command="false", gpu_busy_wait=2)
     assert "gpu_idle_command says that it is busy" in record["messages"][0]
 
 

@@ -14,11 +14,11 @@ PAUSE = (
 
 def wait_for(host, command, playbook=None):
     deadline = time.monotonic() + 300
-    # The host does the polling, since each login costs more than the look itself.
-    while host.backend.run("timeout 10 sh -c %s", f"until {{ {command}; }} >/dev/null; do sleep 0.3; done").rc:
+    # Each look is a login, which a run would take for a user's. So they are short, and far apart.
+    while host.backend.run(command).rc:
         assert time.monotonic() < deadline, f"never came true: {command}"
         assert playbook is None or playbook.poll() is None, f"the run ended before: {command}"
-        time.sleep(0.5)
+        time.sleep(1)
 
 
 def _descendants(pid):
