@@ -88,3 +88,5 @@ releases:
         - A new node in a locked uniform group gets the group's stack.
         - "``gpu_checksums`` applies to cuDNN."
         - Pre-releases sort before their release.
+        - On Ubuntu, a driver can be updated within its branch.
+        - cuDNN's packages can go back to a release before 9.10.
