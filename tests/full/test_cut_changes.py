@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from lab.cutting import PAUSE, drop_connections, kill, wait_for
+from lab.cutting import PAUSE, drop_connections, kill, wait_for, wait_for_pause
 from lab.driving import has_clean_packages, loaded_driver, stage_fault
 from lab.updates import add_boot_loader, offer_a_newer_kernel
 from lab.vendor.kernel_updates import PENDING
@@ -64,7 +64,7 @@ def test_no_run_ends_well_on_an_unfinished_change_and_the_next_one_ends_on_a_wor
     )
 
     with lab.begin("site.yml", nvidia_driver_version=branch) as playbook:
-        wait_for(host, "ls /run/paused", playbook)
+        wait_for_pause(lab, NAME, playbook)
         if cut == "connection":
             drop_connections(host)
         else:
@@ -100,7 +100,7 @@ def test_a_patch_loses_its_power_with_the_new_kernel_installed_and_then_its_cont
         host.check_output("rm -f /run/paused-once")
         stage_fault(host, pattern, PAUSE)
         with lab.begin("patch.yml", **wishes) as playbook:
-            wait_for(host, "ls /run/paused", playbook)
+            wait_for_pause(lab, name, playbook)
             kill(playbook)
         stage_fault(host, None)
 
@@ -127,7 +127,7 @@ def test_a_step_that_outlasts_the_wait_fails_the_run(lab):
     host.check_output("rm -f /run/paused-once")
     stage_fault(host, f"build nvidia {branch}", PAUSE)
     with lab.begin("site.yml", nvidia_driver_version=branch, gpu_package_lock_wait=1) as playbook:
-        wait_for(host, "ls /run/paused", playbook)
+        wait_for_pause(lab, NAME, playbook)
         drop_connections(host)
     host.check_output("rm /run/paused")
     assert playbook.returncode == 2

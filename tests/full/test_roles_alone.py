@@ -2,7 +2,7 @@
 
 import pytest
 
-from lab.cutting import PAUSE, wait_for
+from lab.cutting import PAUSE, wait_for_pause
 from lab.driving import fingerprint, loaded_driver, stage_fault
 
 NAMES = FIRST, SECOND, THIRD = [f"rtx3090-ubuntu2404-{number}" for number in (1, 2, 3)]
@@ -27,11 +27,8 @@ def test_when_the_first_change_fails_the_other_hosts_are_untouched(lab):
 def test_hosts_change_in_turn_under_a_claim(lab):
     stage_fault(lab.host(FIRST), None)
     stage_fault(lab.host(SECOND), "load nvidia 620", PAUSE)
-    # Waiting for the pause takes logins, which would defer that host.
-    with lab.begin(
-        lab.playbook_of("nvidia_driver", "all"), nvidia_driver_version=620, gpu_when_busy="force"
-    ) as playbook:
-        wait_for(lab.host(SECOND), "ls /run/paused", playbook)
+    with lab.begin(lab.playbook_of("nvidia_driver", "all"), nvidia_driver_version=620) as playbook:
+        wait_for_pause(lab, SECOND, playbook)
         on_disk = [lab.host(name).check_output("modinfo -F version nvidia") for name in NAMES]
         claim = lab.host(SECOND).file("/var/lib/gpulab/claim.json").content_string
         lab.host(SECOND).check_output("rm /run/paused")

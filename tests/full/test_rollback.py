@@ -46,6 +46,11 @@ def wait_for(lab, command):
     everywhere(lab, lambda host: cutting.wait_for(host, command))
 
 
+def wait_for_pause(lab, playbook):
+    for name in NAMES:
+        cutting.wait_for_pause(lab, name, playbook)
+
+
 def test_the_download(lab):
     run = lab.play("site.yml", **UPGRADE, gpu_mirrors={"nvidia": f"{lab.variable('lab_site')}/lacking/common.*620"})
     assert run.statuses == dict.fromkeys(NAMES, "failed")
@@ -86,7 +91,7 @@ def test_a_step_that_fails(lab, pattern):
 def test_the_power_fails_during_the_install(lab):
     everywhere(lab, lambda host: stage_fault(host, NEW_MODULE, PAUSE))
     with lab.begin("site.yml", **UPGRADE) as playbook:
-        wait_for(lab, "ls /run/paused")
+        wait_for_pause(lab, playbook)
         kill(playbook)
     everywhere(lab, lambda host: host.run("rm /etc/lab-faults; systemctl reboot --force --force"))
     wait_for(lab, "! ls /run/paused")
@@ -100,7 +105,7 @@ def test_the_power_fails_during_the_install(lab):
 def test_a_second_run_stays_out_and_after_the_controller_is_killed_the_next_one_finishes(lab):
     everywhere(lab, lambda host: stage_fault(host, NEW_MODULE, PAUSE))
     with lab.begin("site.yml", **UPGRADE) as playbook:
-        wait_for(lab, "ls /run/paused")
+        wait_for_pause(lab, playbook)
         second = lab.play("site.yml", **UPGRADE)
         kill(playbook)
     assert second.statuses == dict.fromkeys(NAMES, "deferred")
@@ -114,7 +119,7 @@ def test_a_second_run_stays_out_and_after_the_controller_is_killed_the_next_one_
 def test_the_connections_drop_during_the_install(lab):
     everywhere(lab, lambda host: stage_fault(host, NEW_MODULE, PAUSE))
     with lab.begin("site.yml", **UPGRADE) as playbook:
-        wait_for(lab, "ls /run/paused")
+        wait_for_pause(lab, playbook)
         everywhere(lab, drop_connections)
         everywhere(lab, lambda host: host.check_output("rm /run/paused"))
     if playbook.returncode != 0:

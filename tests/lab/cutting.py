@@ -12,13 +12,26 @@ PAUSE = (
 )
 
 
-def wait_for(host, command, playbook=None):
+def _wait(is_true, what, playbook):
     deadline = time.monotonic() + 300
-    # Each look is a login, which a run would take for a user's. So they are short, and far apart.
-    while host.backend.run(command).rc:
-        assert time.monotonic() < deadline, f"never came true: {command}"
-        assert playbook is None or playbook.poll() is None, f"the run ended before: {command}"
+    while not is_true():
+        assert time.monotonic() < deadline, f"never came true: {what}"
+        assert playbook is None or playbook.poll() is None, f"the run ended before: {what}"
         time.sleep(1)
+
+
+def wait_for(host, command, playbook=None):
+    """Each look is a login, which a run may take for a user's."""
+    _wait(lambda: not host.backend.run(command).rc, command, playbook)
+
+
+def wait_for_pause(lab, name, playbook):
+    """From outside the host, with no login."""
+
+    def is_paused():
+        return any(os.path.exists(f"/proc/{pid}/root/run/paused") for pid in _descendants(lab.supervisor(name)))
+
+    _wait(is_paused, f"{name} is paused", playbook)
 
 
 def _descendants(pid):

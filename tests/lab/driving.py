@@ -92,6 +92,9 @@ class Lab:
     def reboot(self, name):
         hosts.reboot(self._inventory.parent.name, name)
 
+    def supervisor(self, name):
+        return int((self._inventory.parent / name / "supervisor.pid").read_text())
+
     def cut_network(self, name):
         hosts.cut_network(self._hosts[name]["ansible_port"])
 
