@@ -1,6 +1,7 @@
 """Private: the files that an environment's installers say they placed, and from these an inventory where none is."""
 
 import base64
+import collections
 import csv
 import hashlib
 import os
@@ -34,6 +35,7 @@ class Listing(NamedTuple):
     installer: str
     written: int
     files: Dict[str, str]
+    sizes: Dict[str, str]
 
 
 def content(folder: int, name: str, limit: int = MAX_LIST_BYTES) -> Optional[bytes]:
@@ -59,9 +61,10 @@ def checksum(entry: Entry) -> Optional[str]:
     return "sha256=" + base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
 
 
-def _rows(record: bytes) -> Iterator[Tuple[str, str]]:
+def _rows(record: bytes) -> Iterator[Tuple[str, str, str]]:
     try:
-        yield from ((row[0], row[1]) for row in csv.reader(os.fsdecode(record).splitlines()) if len(row) > 1)
+        rows = csv.reader(os.fsdecode(record).splitlines())
+        yield from ((row[0], row[1], "".join(row[2:3])) for row in rows if len(row) > 1)
     except csv.Error:
         return
 
@@ -70,13 +73,29 @@ def listings(folder: int) -> Iterator[Listing]:
     for entry in walk(folder):
         wheel = WHEELS_LIST.fullmatch(entry.path)
         if wheel:
-            rows = _rows(content(entry.folder, entry.name) or b"")
-            files = {os.path.normpath(f"{wheel.group(1)}/{name}"): digest for name, digest in rows}
+            files, sizes = {}, {}
+            for name, digest, size in _rows(content(entry.folder, entry.name) or b""):
+                path = os.path.normpath(f"{wheel.group(1)}/{name}")
+                files[path], sizes[path] = digest, size
             installer = os.fsdecode(content(entry.folder, "INSTALLER", 64) or b"").strip()
-            yield Listing(normalised(wheel.group(2)), installer, entry.status.st_mtime_ns, files)
+            yield Listing(normalised(wheel.group(2)), installer, entry.status.st_mtime_ns, files, sizes)
         elif CONDAS_LIST.fullmatch(entry.path):
             names = (stored(entry.folder, entry.name, {"files": list}) or {"files": []})["files"]
-            yield Listing(None, "conda", entry.status.st_mtime_ns, dict.fromkeys([entry.path, *map(str, names)], ""))
+            files = dict.fromkeys([entry.path, *map(str, names)], "")
+            yield Listing(None, "conda", entry.status.st_mtime_ns, files, {})
+
+
+def listed_checksums(folder: int) -> Dict[Tuple[str, str], str]:
+    """By path and size. Not those that may be wrong: of scripts, of conda's packages, and of a path with two owners."""
+    found = list(listings(folder))
+    owners = collections.Counter(path for one in found for path in one.files)
+    return {
+        (path, one.sizes[path]): digest
+        for one in found
+        if one.installer != "conda"
+        for path, digest in one.files.items()
+        if digest.startswith("sha256=") and owners[path] == 1 and not RELOCATED.fullmatch(path)
+    }
 
 
 def is_as_listed(entry: Entry, listed: str) -> bool:

@@ -162,6 +162,22 @@ def test_what_the_owner_added_or_changed_is_kept_and_the_path_is_free(top, remov
     assert read_more_torch(Machine(), {"torch_path": str(top / "env")})["kept"] == [str(kept)]
 
 
+def test_files_that_are_not_as_their_wheel_lists_them_still_go(top, remove):
+    path = top / "env"
+    path.mkdir()
+    with taking_inventory(str(path), in_use=False):
+        for name in ("torch", "numpy"):
+            add_package(path, name)
+        add_record(path, "numpy", "torch")
+        write(path / SITE / "numpy/version.py", "# patched after its list was written")
+        write(path / SITE / "torch/version.py", "# 2.0")
+        write(path / "bin/script", "#!new")
+        with (path / SITE / "numpy-1.0.dist-info/RECORD").open("a") as listing:
+            listing.write("torch/version.py,sha256=another,5\n../../../bin/script,sha256=before,5\n")
+    remove(environments=[str(path)])
+    assert files_in(top) == {}
+
+
 def test_a_record_that_a_repair_renewed_does_not_make_the_owners_work_ours(top, remove):
     install_as_released(top / "env")
     add_package(top / "env", "mine", installer="pip")
