@@ -24,7 +24,8 @@ def create(inventory, folder, packages, proxy=""):
     """Returns the seconds of the task that makes the environment."""
     wishes = dict.fromkeys(("nvidia_driver_version", "cuda_toolkit_version", "cudnn_version", "torch_version"), "none")
     wishes |= {"gpu_assume_cards": ["RTX 3090"], "gpu_verify_level": "none", "gpu_report_dir": folder}
-    wishes |= {"gpu_environments": [{"path": "/opt/timed", "packages": packages}], "gpu_proxy": proxy}
+    # The host's own Python, which the typed side takes.
+    wishes |= {"gpu_environments": [{"path": "/opt/timed", "packages": packages, "python": "3.11"}], "gpu_proxy": proxy}
     arguments = ("-i", inventory, "-i", hosts.WISHES, "site.yml", "-e", json.dumps(wishes))
     done = ansible("ansible-playbook", *arguments, ANSIBLE_CALLBACKS_ENABLED="junit", JUNIT_OUTPUT_DIR=folder)
     assert done.returncode == 0, done.stdout
