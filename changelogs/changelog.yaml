@@ -133,3 +133,10 @@ releases:
         - The advice for enrolling DKMS's key works on Debian 12.
         - The page filters by a part's version, follows Back and Forward, shows a record's age and the steps that are done, and
           fits a phone.
+  0.5.1:
+    release_date: "2027-01-01"
+    changes:
+      release_summary: Quicker conflicts and environments.
+      minor_changes:
+        - A conflict that involves a package such as CuPy no longer takes the solver up to ten seconds.
+        - A new environment's files are listed without reading each of them back.
