@@ -22,7 +22,7 @@ def why_held(variables: Variables) -> str:
     groups, limit = variables.raw["groups"], read_failure_limit(variables.read("gpu_max_failures"))
     dropped_out = {*variables.names("ansible_play_hosts_all")} - {*variables.names("ansible_play_hosts")}
     failed = {*plain_data(groups.get("gpulab_failed_driver_changes", []))}
-    failed |= dropped_out.intersection(plain_data(groups["gpulab_driver_changes"]))
+    failed |= dropped_out.intersection(plain_data(groups.get("gpulab_driver_changes", [])))
     if len(failed) < limit:
         return ""
     return (

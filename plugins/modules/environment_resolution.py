@@ -31,6 +31,7 @@ EXAMPLES = r"""
 - name: Resolve the planned environment
   gpulab.cuda.environment_resolution:
     environments: ["{{ gpu_plan_result['plan']['work']['torch']['environment'] }}"]
+    tools: [python3-venv]
 """
 
 RETURN = r"""

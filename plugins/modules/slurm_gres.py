@@ -21,6 +21,7 @@ EXAMPLES = r"""
 - name: Tell Slurm the cards
   gpulab.cuda.slurm_gres:
     edit: "{{ gpu_plan_result['plan']['work']['gpu_slurm']['gres'] }}"
+  when: gpu_plan_result['plan']['work']['gpu_slurm']['gres'] is defined
 """
 
 RETURN = r"""
