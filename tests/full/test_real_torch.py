@@ -27,7 +27,7 @@ def test_torch_1_7_1_gets_a_python_of_its_own_and_a_second_environment_another_t
     more = [{"path": "/home/student/torch", "version": "2.0.1", "owner": "student"}]
     lab.host(HOST, "student").check_output("chmod 700 ~")
     run = converge(lab, "V100", torch_version="1.7.1", torch_packages=["torchvision"], torch_environments=more)
-    assert sorted(run.checks(HOST)) == ["torch", "torch:/home/student/torch"]
+    assert sorted(run.checks(HOST)) == ["torch", "torch:/home/student/torch", "torchvision"]
     script = "import sys, torch, torchvision; torch.ones(2).numpy(); print(sys.version[:3], torchvision.__version__)"
     lab.host(HOST).check_output("rm -rf /var/cache/gpulab/conda /var/cache/gpulab/micromamba")
     assert lab.host(HOST, "student").check_output("/opt/torch/bin/python -c %s", script) == "3.9 0.8.2"
