@@ -136,7 +136,6 @@ releases:
   0.5.1:
     release_date: "2027-01-01"
     changes:
-      release_summary: Quicker conflicts and environments.
+      release_summary: Quicker conflicts.
       minor_changes:
         - A conflict that involves a package such as CuPy no longer takes the solver up to ten seconds.
-        - A new environment's files are listed without reading each of them back.

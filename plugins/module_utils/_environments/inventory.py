@@ -6,11 +6,11 @@ import os
 import re
 import shutil
 import stat
-from typing import Dict, Iterator, Mapping, Optional, Set, Tuple
+from typing import Dict, Iterator, Optional, Set, Tuple
 
 from .._host.machine import write_atomically
 from .._host.trees import Entry, opened, sweep, walk
-from .packaged import SKELETON, SMALL, checksum, installed_by_record, listed_checksums, listings, stored
+from .packaged import SKELETON, SMALL, checksum, installed_by_record, listings, stored
 from .readings import RECORD
 
 INVENTORY = ".gpulab-files.json"
@@ -29,11 +29,11 @@ def _stamp(status: os.stat_result) -> Stamp:
     return status.st_mode, status.st_size, status.st_mtime_ns
 
 
-def _fingerprint(entry: Entry, listed: Optional[Mapping[Tuple[str, str], str]] = None) -> Optional[str]:
+def _fingerprint(entry: Entry) -> Optional[str]:
     if stat.S_ISLNK(entry.status.st_mode):
         return "-> " + os.readlink(entry.name, dir_fd=entry.folder)
     if entry.status.st_size <= SMALL:
-        return (listed or {}).get((entry.path, str(entry.status.st_size))) or checksum(entry)
+        return checksum(entry)
     # Whole seconds, which an image of the host keeps.
     return f"{entry.status.st_size} bytes at {int(entry.status.st_mtime)}"
 
@@ -88,8 +88,6 @@ def taking_inventory(path: str, in_use: bool) -> Iterator[None]:
             yield
         finally:
             packaged = _packaged(folder) if in_use else set()
-            # It spares reading back tens of thousands of files that nobody else can have touched.
-            listed = {} if in_use else listed_checksums(folder)
             files: Dict[str, Optional[str]] = {}
             for entry in _files(folder):
                 if before.get(entry.path) == _stamp(entry.status):
@@ -97,7 +95,7 @@ def taking_inventory(path: str, in_use: bool) -> Iterator[None]:
                 else:
                     is_ours = not in_use or entry.path in packaged or bool(SKELETON.fullmatch(entry.path))
                 if is_ours:
-                    files[entry.path] = _fingerprint(entry, listed)
+                    files[entry.path] = _fingerprint(entry)
             write_atomically(f"{path}/{INVENTORY}", json.dumps({"format": 1, "files": files}) + "\n")
 
 

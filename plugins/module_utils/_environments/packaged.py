@@ -1,7 +1,6 @@
 """Private: the files that an environment's installers say they placed, and from these an inventory where none is."""
 
 import base64
-import collections
 import csv
 import hashlib
 import os
@@ -35,7 +34,6 @@ class Listing(NamedTuple):
     installer: str
     written: int
     files: Dict[str, str]
-    sizes: Dict[str, str]
 
 
 def content(folder: int, name: str, limit: int = MAX_LIST_BYTES) -> Optional[bytes]:
@@ -61,10 +59,9 @@ def checksum(entry: Entry) -> Optional[str]:
     return "sha256=" + base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
 
 
-def _rows(record: bytes) -> Iterator[Tuple[str, str, str]]:
+def _rows(record: bytes) -> Iterator[Tuple[str, str]]:
     try:
-        rows = csv.reader(os.fsdecode(record).splitlines())
-        yield from ((row[0], row[1], "".join(row[2:3])) for row in rows if len(row) > 1)
+        yield from ((row[0], row[1]) for row in csv.reader(os.fsdecode(record).splitlines()) if len(row) > 1)
     except csv.Error:
         return
 
@@ -73,29 +70,13 @@ def listings(folder: int) -> Iterator[Listing]:
     for entry in walk(folder):
         wheel = WHEELS_LIST.fullmatch(entry.path)
         if wheel:
-            files, sizes = {}, {}
-            for name, digest, size in _rows(content(entry.folder, entry.name) or b""):
-                path = os.path.normpath(f"{wheel.group(1)}/{name}")
-                files[path], sizes[path] = digest, size
+            rows = _rows(content(entry.folder, entry.name) or b"")
+            files = {os.path.normpath(f"{wheel.group(1)}/{name}"): digest for name, digest in rows}
             installer = os.fsdecode(content(entry.folder, "INSTALLER", 64) or b"").strip()
-            yield Listing(normalised(wheel.group(2)), installer, entry.status.st_mtime_ns, files, sizes)
+            yield Listing(normalised(wheel.group(2)), installer, entry.status.st_mtime_ns, files)
         elif CONDAS_LIST.fullmatch(entry.path):
             names = (stored(entry.folder, entry.name, {"files": list}) or {"files": []})["files"]
-            files = dict.fromkeys([entry.path, *map(str, names)], "")
-            yield Listing(None, "conda", entry.status.st_mtime_ns, files, {})
-
-
-def listed_checksums(folder: int) -> Dict[Tuple[str, str], str]:
-    """By path and size. Not those that may be wrong: of scripts, of conda's packages, and of a path with two owners."""
-    found = list(listings(folder))
-    owners = collections.Counter(path for one in found for path in one.files)
-    return {
-        (path, one.sizes[path]): digest
-        for one in found
-        if one.installer != "conda"
-        for path, digest in one.files.items()
-        if digest.startswith("sha256=") and owners[path] == 1 and not RELOCATED.fullmatch(path)
-    }
+            yield Listing(None, "conda", entry.status.st_mtime_ns, dict.fromkeys([entry.path, *map(str, names)], ""))
 
 
 def is_as_listed(entry: Entry, listed: str) -> bool:
