@@ -169,7 +169,7 @@ def test_files_that_are_not_as_their_wheel_lists_them_still_go(top, remove):
         for name in ("torch", "numpy"):
             add_package(path, name)
         add_record(path, "numpy", "torch")
-        write(path / SITE / "numpy/version.py", "# patched after its list was written")
+        write(path / SITE / "numpy/version.py", "# 1.1")
         write(path / SITE / "torch/version.py", "# 2.0")
         write(path / "bin/script", "#!new")
         with (path / SITE / "numpy-1.0.dist-info/RECORD").open("a") as listing:
