@@ -1,6 +1,7 @@
 """observe_host gathers a host's wishes on the controller, and then runs gpu_facts."""
 
 import contextlib
+import gc
 import time
 from typing import TypedDict, cast
 
@@ -37,6 +38,8 @@ POLL_SECONDS = 5
 # Ansible imports this file before it forks a worker for each host and task, so they all inherit the tables.
 SHIPPED.load()
 card_names(SHIPPED)
+# Or a worker's garbage collector would walk all that it inherited, and so copy every page.
+gc.freeze()
 
 
 class Options(TypedDict, total=False):
