@@ -87,7 +87,7 @@ def no_change(inventory, names, folder):
         pairs.append((ours, timed(lambda: play(inventory, ping, folder, *limit))[0]))
         calls.add(module_calls(first) - before - 1)
         assert len(re.findall(r"^\S+ +converged .* (\d+)/\1 install", output, re.MULTILINE)) == len(names), output
-    tell_pairs(f"a no-change run over a ping play, {len(names)} hosts, in seconds", pairs, 3)
+    tell_pairs(f"a no-change run over a ping play, {len(names)} hosts, in seconds", pairs, 2)
     print(f"  remote module calls a host: {max(calls)} (goal 2)", flush=True)
 
 

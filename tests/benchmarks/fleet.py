@@ -14,6 +14,7 @@ from lab.driving import CHECKOUT, ansible
 from support.measuring import tell_pairs, timed
 
 FEW, MANY = 100, 1000
+ROUNDS = int(os.environ.get("ROUNDS", "3"))
 SAMPLE_SECONDS = 1
 
 
@@ -51,6 +52,7 @@ def plan(count):
 
 
 if __name__ == "__main__":
-    (few, _peak), (many, peak) = plan(FEW), plan(MANY)
-    tell_pairs(f"planning and reporting {MANY:,} hosts over {FEW}, in seconds", [(many, few)], 12)
-    print(f"  the controller's peak memory: {peak:.0f} MB (goal 1,000)")
+    runs = [(plan(MANY), plan(FEW)) for _round in range(ROUNDS)]
+    pairs, peak = [(many[0], few[0]) for many, few in runs], max(many[1] for many, _few in runs)
+    tell_pairs(f"planning and reporting {MANY:,} hosts over {FEW}, in seconds", pairs, 10)
+    print(f"  the controller's peak memory: {peak:.0f} MB (goal 500)")
