@@ -188,6 +188,18 @@ def test_a_failed_build_leaves_the_environment_as_it_was(site):
     assert (site.installed(), os.listdir(site.environment.parent)) == (before, ["env"])
 
 
+@pytest.mark.parametrize("beside", [[], ["torch==2.7.1"]], ids=["in place", "by a switch"])
+def test_a_framework_that_does_not_import_leaves_the_environment_as_it_was(site, beside):
+    publish(site.folder, "jax", "0.4.30")
+    write_wheel(site.folder / "simple/jax", "jax", "0.4.31", {"jax/__init__.py": "import lost_dependency"})
+    publish(site.folder, "jax", "0.4.33")
+    before = site.converge(["jax[cpu]==0.4.30"])
+    with pytest.raises(HostError, match=r"(?s)Could not import jax.*No module named 'lost_dependency'"):
+        site.apply(["jax[cpu]==0.4.31", *beside])
+    assert (site.installed(), os.listdir(site.environment.parent)) == (before, ["env"])
+    assert site.converge(["jax[cpu]==0.4.33", *beside])["jax"] == "0.4.33"
+
+
 @pytest.mark.parametrize("packages", [["tool"], ["torch==2.7.1", "tool", "timm", "undeclared"], ["tool", "timm"]])
 def test_a_lock_gives_the_same_packages_after_a_newer_release(site, packages):
     resolution = site.write_lock(packages)

@@ -19,6 +19,7 @@ from .folders import STAGING, Folders, tell_kept
 from .installers import FromIndex, FromWheelhouse, Installer, wheels_folder
 from .inventory import SCRATCH, mark_as_scratch, rescuing, taking_inventory
 from .observed import EnvironmentReading
+from .probe import import_frameworks
 from .python_tools import make_cache_for, must_run
 from .readings import read_torch, wheelhouse_folder
 from .shapes import BuiltWheel, Goal
@@ -122,6 +123,8 @@ class Change:
             except HostError as error:
                 raise HostError(f"{CONDA_FAILED}{error}") from error
         contents.complete(self._staging)
+        if self._before:
+            import_frameworks(self._staging, self._goal["requirements"])
         _relocate(self._staging, self._path)
 
     def _fill_staging(self, conda: Optional[Conda]) -> None:
@@ -163,6 +166,7 @@ class Change:
         if run_program(["cp", "-al", self._path + "/.", self._staging], None).rc != 0:
             self._copy()
         self._contents().complete(self._staging)
+        import_frameworks(self._staging, self._goal["requirements"])
 
     def _fill_and_rescue(self) -> None:
         with rescuing(self._path, self._staging):

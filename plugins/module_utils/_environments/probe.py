@@ -1,10 +1,13 @@
-"""Private: proves that an environment holds the planned torch, before anything is switched to it or kept."""
+"""Private: proves that an environment holds the planned torch and that its frameworks import, before it is used."""
 
 import json
 from typing import List, Optional, Sequence
 
 from .._host.errors import HostError
+from .._host.machine import Machine
+from .installers import name_of
 from .python_tools import must_run
+from .readings import distributions
 from .shapes import PlannedTorch
 
 # Without -B, so that it also leaves the compiled files which ordinary users could not write.
@@ -22,6 +25,8 @@ print(json.dumps({
     "cudnn": torch.backends.cudnn.version() if listed else "unknown",
 }))
 """
+# The catalog's others may need a toolkit on the loader's path even to be imported.
+SELF_CONTAINED = ("jax", "tensorflow", "vllm", "flash-attn", "xformers", "bitsandbytes")
 
 
 def _agrees(found: str, planned: str) -> bool:
@@ -43,3 +48,10 @@ def probe(path: str, goal: PlannedTorch, also_import: Sequence[str], advice: str
         if not set(flags) & set(usable):
             raise HostError(f"That {name} has code for {' '.join(flags)}, and none of it runs on the {card}. {advice}")
     return flags and list(flags)
+
+
+def import_frameworks(path: str, requirements: Sequence[str]) -> None:
+    """Each in a process of its own, since two frameworks may bring libraries that clash."""
+    for name in sorted({*SELF_CONTAINED} & {*map(name_of, requirements)} & {*distributions(Machine(), path)}):
+        what = f"import {name} after the change, so the environment stays as it was"
+        must_run(what, path + "/bin/python", "-I", "-c", "import " + name.replace("-", "_"))
