@@ -3,7 +3,7 @@
 import itertools
 import re
 import time
-from typing import Dict, List
+from typing import Dict, List, Set
 
 from .._host.machine import Machine
 from .._host.process import NOT_FOUND, Outcome
@@ -12,7 +12,7 @@ from .observed import KernelLog, LogMessage
 DMESG = ["dmesg"]
 JOURNAL = ["journalctl", "-k", "-b", "--quiet", "--no-pager", "--output=short-monotonic"]
 MAX_SECONDS, MAX_BYTES, MAX_MESSAGES, MAX_LENGTH, MAX_LINES = 10, 256 << 20, 500, 600, 4
-# A flood of the driver's lines gets this share of the time. Of the rest of that log only the end is read.
+# A flood of the driver's lines gets this share of the time. Then only new Xids and the log's end are read.
 DIGEST_SHARE, NEWEST_BYTES = 0.6, 2 << 20
 # For the end of a journal that could not be printed whole.
 NEWEST_LINES, NEWEST_SECONDS = 20000, 3
@@ -33,6 +33,7 @@ UUID, SERIAL = "GPU at PCI", "Serial Number"
 EVENT = re.compile(r"Xid \([^)]*\): \d+(?:.*?(?:[Nn]on-?)?[Ff]atal|, .*recovery action.*)?")
 VARYING = re.compile(r"([0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}|BAR\d)|'[^']*'|0x[0-9a-f]+|\d+")
 LOADED = "NVRM: loading NVIDIA"
+SKIMMED = re.compile(rb"NVRM: +(?:Xid \([^)\n]*\): \d+|loading NVIDIA)")
 
 
 class _Digest:
@@ -50,6 +51,7 @@ class _Digest:
         self._rest = b""
         self._newest = bytearray()
         self._open: List[str] = []
+        self._skimmed: Set[bytes] = set()
 
     def read(self, machine: Machine, command: List[str], seconds: float) -> Outcome:
         outcome = machine.run(command, seconds, sink=self._take)
@@ -78,12 +80,25 @@ class _Digest:
     def _put_off(self, piece: bytes) -> None:
         self._newest += piece
         if len(self._newest) > NEWEST_BYTES:
-            del self._newest[: self._newest.find(b"\n", -NEWEST_BYTES) + 1 or len(self._newest)]
+            end = self._newest.find(b"\n", -NEWEST_BYTES) + 1 or len(self._newest)
+            self._skim(self._rest + self._newest[:end])
+            del self._newest[:end]
             self._rest = b""
             self._close()
             self.limits["middle"] = (
-                f"after {MAX_SECONDS * DIGEST_SHARE:g} seconds it was skipped up to its last {NEWEST_BYTES >> 20} MB"
+                f"after {MAX_SECONDS * DIGEST_SHARE:g} seconds only new Xids were read, "
+                f"up to its last {NEWEST_BYTES >> 20} MB"
             )
+
+    def _skim(self, lines: bytes) -> None:
+        """Reads each card's first Xid of each number since the module was loaded."""
+        for found in SKIMMED.finditer(lines):
+            if found.group() not in self._skimmed:
+                self._skimmed.add(found.group())
+                if found.group().endswith(b"NVIDIA"):
+                    self._skimmed.clear()
+                self._rest = b""
+                self._digest(lines[lines.rfind(b"\n", 0, found.start()) + 1 : lines.find(b"\n", found.end()) + 1])
 
     def _digest(self, piece: bytes) -> None:
         whole, _newline, rest = (self._rest + piece).rpartition(b"\n")

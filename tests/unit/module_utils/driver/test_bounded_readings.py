@@ -60,7 +60,16 @@ def test_the_newest_lines_of_a_flood_from_the_driver_are_read(host, script, monk
     script("dmesg", f"echo '{xid(48)}'; yes '{xid(13)}' | head -c 100M; echo; echo '{xid(79)}'")
     log = kernel_log.read_kernel_log(host.machine)
     assert (log["messages"][0]["text"], log["messages"][-1]["text"]) == (xid(48), xid(79))
-    assert log["limits"] == ["dmesg: after 0.1 seconds it was skipped up to its last 2 MB"]
+    assert log["limits"] == ["dmesg: after 0.1 seconds only new Xids were read, up to its last 2 MB"]
+
+
+def test_an_xid_in_the_middle_of_a_flood_is_read_and_placed_by_the_modules_loading(host, script, monkeypatch):
+    monkeypatch.setattr(kernel_log, "DIGEST_SHARE", 0)
+    flood, loading = f"yes '{xid(13)}' | head -n 40000", "[9500.1] NVRM: loading NVIDIA UNIX x86_64 Kernel Module"
+    lines = (xid(48), xid(79), loading, xid(79), xid(95))
+    script("dmesg", "; ".join([flood, *(f"echo '{line}'; {flood}" for line in lines)]))
+    told = {one["text"]: one["before_load"] for one in kernel_log.read_kernel_log(host.machine)["messages"]}
+    assert told == {xid(48): True, loading: False, xid(79): False, xid(95): False, xid(13): False}
 
 
 def test_the_newest_of_too_many_different_messages_are_kept(host, script):
