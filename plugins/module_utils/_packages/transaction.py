@@ -291,6 +291,16 @@ class Transaction:
     def carry_out(self, request: Request) -> None:
         self.apply(*self.fetch(request))
 
+    def _to_reinstall(self, wanted: Wanted) -> Wanted:
+        """By its name alone, apt and zypper would take the newest. One that moves anyway gets its files by that."""
+        damaged = self._options.get("reinstall", ())
+        names = [name for name in damaged if wanted.get(name) in (None, self.before.get(name))]
+        offered = self.manager.offered(names) if names else {}
+        staying = {name: self.before[name] for name in names if self.before.get(name) in offered.get(name, ())}
+        releases = {name: driver_release(name, version) for name, version in staying.items()}
+        moving = {name for name, one in releases.items() if one and self.driver and not is_of(one, self.driver)}
+        return {name: None if name in moving else staying.get(name) for name in names}
+
     def prepare(self) -> Request:
         """Sets the sources up, mends what is damaged, and returns what is still to be asked for."""
         manager, options = self.manager, self._options
@@ -312,8 +322,9 @@ class Transaction:
         wanted = self._wanted_for_the_kernels(anchor_versions)
         if options.get("mend"):
             self.carry_out(Request(wanted, mend=True))
-        if options.get("reinstall"):
-            self.carry_out(Request(dict.fromkeys(options["reinstall"]), reinstall=True))
+        damaged = self._to_reinstall(wanted)
+        if damaged:
+            self.carry_out(Request(damaged, reinstall=True))
         return self._request(wanted)
 
     def settle_holds(self) -> None:
