@@ -36,8 +36,10 @@ from ..plugin_utils._report.files import DEFAULT_FOLDER
 POLL_SECONDS = 5
 
 # Ansible imports this file before it forks a worker for each host and task, so they all inherit the tables.
-SHIPPED.load()
-card_names(SHIPPED)
+# What cannot be loaded here fails the task that needs it.
+with contextlib.suppress(InputError):
+    SHIPPED.load()
+    card_names(SHIPPED)
 # Or a worker's garbage collector would walk all that it inherited, and so copy every page.
 gc.freeze()
 

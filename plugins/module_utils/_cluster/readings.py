@@ -54,7 +54,8 @@ def _with_included(machine: Machine, path: str) -> List[str]:
     """What another account's file names is read with that account's rights."""
     files = [(path, reader_of(machine, path))]
     texts: List[str] = []
-    for file, reader in files:
+    while len(texts) < len(files):
+        file, reader = files[len(texts)]
         with acting_as(reader):
             texts.append(machine.read(file) or "")
         for name in re.findall(r"^include\s+([^\s#]+)", texts[-1], re.MULTILINE | re.IGNORECASE):

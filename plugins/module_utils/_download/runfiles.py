@@ -32,7 +32,7 @@ def run_installer(
     machine: Machine, path: str, options: Sequence[str], log: str, environment: Mapping[str, str]
 ) -> None:
     running = doing(f"running {os.path.basename(path)}", disk_growth(_paths.DOWNLOADS))
-    with tempfile.TemporaryDirectory(dir=_paths.DOWNLOADS) as folder, running:
+    with running, tempfile.TemporaryDirectory(dir=_paths.DOWNLOADS) as folder:
         outcome = machine.run(["sh", path, *options, f"--tmpdir={folder}"], None, {**environment, "TMPDIR": folder})
     if outcome.rc != 0:
         errors = [line for line in (machine.read(log) or "").splitlines() if re.search(r"error\b", line, re.I)]

@@ -77,9 +77,9 @@ def _unassigned_bars(machine: Machine, device: str) -> List[int]:
     """The kernel may blank the line of a BAR that has found no room, and every card has a BAR0."""
     regions = re.findall(r"^(0x[0-9a-f]+) \S+ (0x[0-9a-f]+)$", machine.line(device + "/resource"), re.M)[:6]
     return [
-        bar
-        for bar, (start, flags) in enumerate(regions)
-        if not int(start, 16) and (not bar or int(flags, 16) & IORESOURCE_MEM)
+        number
+        for number, (start, flags) in enumerate(regions)
+        if not int(start, 16) and (not number or int(flags, 16) & IORESOURCE_MEM)
     ]
 
 

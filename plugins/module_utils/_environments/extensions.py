@@ -79,7 +79,7 @@ def compile_wheel(installer: FromIndex, goal: Goal, path: str, line: str, settin
         except ProgramError as error:
             complaints = [one.strip() for one in error.output.splitlines() if COMPLAINT.search(one)]
             told = "\n".join(one[:300] for one in complaints[:8])
-            raise HostError(f"Could not build {name} against the environment's torch:\n{told}\n{error}") from error
+            raise HostError(f"Could not build {name} against the environment's torch:\n{told}\n{error}") from None
         wheels = (one for one in glob.glob(folder + "/cache/sdists-*/**/*.whl", recursive=True) if os.path.isfile(one))
         wheel = next((one for one in wheels if name_of(os.path.basename(one).split("-")[0]) == name), None)
         if not wheel:

@@ -24,7 +24,7 @@ class Outage(TypedDict):
 def timed(earlier: Outage | None, plan: Plan, done: Sequence[str], now: float) -> Outage | None:
     if earlier and earlier["first_step"] in done:
         return earlier if earlier["steps"] == len(done) else {**earlier, "ended": now, "steps": len(done)}
-    action = cast("Action | None", plan["work"].get("nvidia_driver"))
+    action = cast(Action | None, plan["work"].get("nvidia_driver"))
     if action and action.get("disrupts") and action["next"] not in ("warn", "wait"):
         return {"first_step": action["key"], "began": now, "ended": now, "steps": len(done)}
     return None

@@ -40,6 +40,6 @@ def patched_entries(
         name, driver = record["host"], (record.get("facts") or {}).get("driver")
         if name in entries and driver and entries[name]["driver"] != "none":
             entry = before.get(name, entries[name])
-            is_on_its_branch = str(entry.get("driver")).split(".")[0] == driver["version"].split(".")[0]
+            is_on_its_branch = str(entry.get("driver")).partition(".")[0] == driver["version"].partition(".")[0]
             patched[name] = {**entry, "driver": driver["version"]} if is_on_its_branch else entry
     return patched

@@ -15,16 +15,16 @@ from ..._model.plan import Conflict, RoleWork, Step
 from ..._model.version import Version
 from .host import Host
 
-Tasks = TypeVar("Tasks", bound=RoleWork, covariant=True)
+Tasks_co = TypeVar("Tasks_co", bound=RoleWork, covariant=True)
 REPLACEMENTS = ("upgrade", "downgrade", "replace")
 
 
 @dataclass(frozen=True)
-class Work(Generic[Tasks]):
+class Work(Generic[Tasks_co]):
     """`steps` are the plan's public ones; `tasks` is what the part's role needs, if it has anything to do."""
 
     steps: list[Step]
-    tasks: Tasks | None = None
+    tasks: Tasks_co | None = None
     warnings: Sequence[str] = ()
     conflicts: Sequence[Conflict] = ()
     # Why the whole host must wait, the most pressing first: the part's own state, another part's absence, its users.

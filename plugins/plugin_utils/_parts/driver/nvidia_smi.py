@@ -106,7 +106,7 @@ def _field(text: str, label: str) -> str | None:
 def _card_from_text(bus_id: str, section: str) -> Gpu:
     # An instance's memory may have the same heading as the card's, further in.
     instance = r"^( +)MIG Device\s+Index *: *(\d+).*\n(?:\1 .*\n)*"
-    instances = [index for _, index in re.findall(instance, section, re.MULTILINE)]
+    instances = [index for _indent, index in re.findall(instance, section, re.MULTILINE)]
     own = re.sub(instance, "", section, flags=re.MULTILINE)
     labels = ("Device Id", "Product Name", "GPU UUID", r"FB Memory Usage\s+Total", "Virtualization [Mm]ode")
     mig = _mig(_field(own, r"MIG Mode\s+Current"), instances)

@@ -129,7 +129,7 @@ def compiling_of(goal: Goal, main: Plan, request: Request) -> Compiling | None:
     fitting = [one for one in (*gccs, *(toolkit.version.series for toolkit in host.toolkits)) if one.major == own.major]
     cuda = own if own in fitting or not fitting else fitting[0]
     accepted = _gcc_majors(cuda, catalog) if cuda in catalog.series else [str(one.major) for one in host.gcc]
-    gcc = [str(gccs[cuda]).split(".")[0]] if gccs.get(cuda) else []
+    gcc = [str(gccs[cuda]).partition(".")[0]] if gccs.get(cuda) else []
     architectures = _architectures(cuda, host, catalog)
     digits = ";".join(one.replace(".", "") for one in architectures)
     settings = {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -105,7 +106,7 @@ def _ousted_torch(choice: Choice, situation: Situation) -> Iterator[str]:
     torch, wish = chosen(choice, Torch), situation.wishes.torch
     if not (torch and situation.host.torch and wish.word == "auto") or torch.installed:
         return
-    installed = next(torches(situation, wish))
+    (installed,) = itertools.islice(torches(situation, wish), 1)
     for package in _chosen(choice).values():
         for objection in package_shares_torchs_libraries(installed, package, situation):
             yield f"{objection.message}, so that torch is replaced: to keep it, give {package.name} its own environment"

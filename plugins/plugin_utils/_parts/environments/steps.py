@@ -172,7 +172,7 @@ def _action(goal: Goal, situation: Situation) -> str | None:
     is_damaged = any(environment["damage"].values())
     is_outdated = (
         any(one in locked and name_of(one) in packages for one in unmet)
-        or (now - before and any(FOR_ONE_CUDA.search(" ".join([name, *extras])) for name, extras, _ in before - now))
+        or (now - before and any(FOR_ONE_CUDA.search(" ".join([name, *extras])) for name, extras, _url in before - now))
         or not set(goal["capabilities"]) <= set(environment.get("compiled_for") or goal["capabilities"])
         or (goal["torch_is_optional"] and environment["python"] != python)
     )

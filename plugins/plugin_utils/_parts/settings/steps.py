@@ -53,7 +53,7 @@ def _wishes(planning: Planning, entries: Sequence[Entry]) -> list[tuple[int, Gpu
 
 
 def _unmatched(planning: Planning, entries: Sequence[Entry]) -> list[str]:
-    selectors, gpus = dict.fromkeys(one for selectors, _ in entries for one in selectors), _gpus(planning)
+    selectors, gpus = dict.fromkeys(one for selectors, _wish in entries for one in selectors), _gpus(planning)
     return [one for one in selectors if not any(selects(one, index, gpu) for index, gpu in enumerate(gpus))]
 
 
@@ -98,9 +98,9 @@ def _commands(due: Sequence[Change], planning: Planning) -> list[list[str]]:
 def _work(cards: Sequence[Card], driver: Driver, planning: Planning) -> Work[OutageWork]:
     host, settings = planning.host, planning.settings
     found = [(card, change) for card in cards for change in changes(card)]
-    needs_idle = any(change.needs_idle and change.calls for _, change in found)
+    needs_idle = any(change.needs_idle and change.calls for _card, change in found)
     busy = why_no_outage(host, settings) if needs_idle else None
-    due = [change for _, change in found if change.calls and not (busy and change.needs_idle)]
+    due = [change for _card, change in found if change.calls and not (busy and change.needs_idle)]
     steps = [
         _step(f"{change.told} for {card.name}", busy if change.needs_idle else None)
         for card, change in found
@@ -141,7 +141,7 @@ def settings_work(planning: Planning) -> Work[OutageWork]:
     )
     strangers = [one for one in _unmatched(planning, entries) if is_uuid(one)]
     if not (driver and is_ready and managed(host)):
-        titles = listing(_title(index, gpu) for index, gpu, _ in wishes) or listing(strangers)
+        titles = listing(_title(index, gpu) for index, gpu, _wish in wishes) or listing(strangers)
         return Work([_step(f"for {titles}", NOT_LOADED if managed(host) else None)] if titles else [])
     layouts = host.facts.get("mig_layouts") or {}
     cards = [

@@ -14,7 +14,7 @@ from .steps import ToolkitWork, planned_toolkits, toolkit_root
 
 
 def toolkit_takeover(work: Work[RoleWork], planning: Planning) -> Iterator[str]:
-    known, tasks = managed(planning.host), cast("ToolkitWork | None", work.tasks)
+    known, tasks = managed(planning.host), cast(ToolkitWork | None, work.tasks)
     default = planned_toolkits(planning)[0]
     if (tasks and tasks["commands"]) or not (known or default.source == "distro"):
         link = known.get("default_link")
@@ -25,7 +25,7 @@ def toolkit_takeover(work: Work[RoleWork], planning: Planning) -> Iterator[str]:
 
 
 def shell_takeover(work: Work[RoleWork], planning: Planning) -> Iterator[str]:
-    tasks = cast("ShellWork | None", work.tasks)
+    tasks = cast(ShellWork | None, work.tasks)
     if not managed(planning.host).get("files", {}).get(_paths.PROFILE) and (
         not tasks or any(file["path"] == _paths.PROFILE for file in tasks["files"])
     ):

@@ -64,7 +64,7 @@ function render() {
   one("#none").hidden = count > 0 || !hosts.length;
 
   const open = hosts.find((host) => host.name === name);
-  const unknown = name && !open ? `host named “${name}”` : show && !chosen ? `group of hosts “${show}”` : "";
+  const unknown = name && !open ? `host named "${name}"` : show && !chosen ? `group of hosts "${show}"` : "";
   Object.assign(one("#notice"), { hidden: !unknown, textContent: unknown && `This report has no ${unknown}.` });
   if (unknown) one("#notice").scrollIntoView({ block: "nearest" });
   if (!open) return dialog.close();

@@ -14,17 +14,36 @@ for library in libcuda.so.1 libnvidia-ml.so.1; do
 done
 exec "$0" -L
 """
-root = tempfile.mkdtemp()
-os.chmod(root, 0o755)
-for name in ("etc", "tmp", "proc", "sys", "dev", ".singularity.d/libs"):
-    os.makedirs(f"{root}/{name}")
-binds = []
-for path in filter(os.path.exists, ("/usr", "/bin", "/lib", "/lib64")):
-    if os.path.islink(path):
-        os.symlink(os.readlink(path), root + path)
-    else:
-        os.mkdir(root + path)
-        binds.append(f"--bind={path}:{path}:ro")
-apptainer, smi = sys.argv[1], os.path.realpath(sys.argv[2])
-command = [apptainer, "--silent", "exec", "--nv", "--no-home", "--pwd=/", *binds, root, "/bin/sh", "-c", INSIDE, smi]
-sys.exit(subprocess.call(command))
+
+
+def main(apptainer: str, smi: str) -> None:
+    root = tempfile.mkdtemp()
+    os.chmod(root, 0o755)
+    for name in ("etc", "tmp", "proc", "sys", "dev", ".singularity.d/libs"):
+        os.makedirs(f"{root}/{name}")
+    binds = []
+    for path in filter(os.path.exists, ("/usr", "/bin", "/lib", "/lib64")):
+        if os.path.islink(path):
+            os.symlink(os.readlink(path), root + path)
+        else:
+            os.mkdir(root + path)
+            binds.append(f"--bind={path}:{path}:ro")
+    command = [
+        apptainer,
+        "--silent",
+        "exec",
+        "--nv",
+        "--no-home",
+        "--pwd=/",
+        *binds,
+        root,
+        "/bin/sh",
+        "-c",
+        INSIDE,
+        smi,
+    ]
+    sys.exit(subprocess.call(command))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], os.path.realpath(sys.argv[2]))

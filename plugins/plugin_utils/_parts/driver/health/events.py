@@ -83,7 +83,7 @@ def _bars(scene: Scene) -> Iterator[Symptom]:
         if card["unassigned_bars"] and not card["lost"] and address in scene.cards and not scene.works(address)
     ]
     for address, bars, evidence in found:
-        text = f"the firmware assigned no address to {listing(f'BAR{bar}' for bar in bars)}, which no driver can mend"
+        text = f"the firmware assigned no address to {listing(f'BAR{one}' for one in bars)}, which no driver can mend"
         fix = IN_A_GUEST if scene.readings["loading"]["is_guest"] else ON_BARE_METAL
         yield _reach(address, kinds.BAR_UNASSIGNED, text, fix, evidence)
 

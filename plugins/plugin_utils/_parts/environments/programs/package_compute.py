@@ -11,11 +11,13 @@ from typing import Callable, Dict, Iterator, Tuple, Union
 # For each card, what it computed and what is right.
 Results = Iterator[Tuple[object, object]]
 SIDE, WINDOW = 16, 3
-numpy = import_module("numpy")
-IMAGE = (numpy.arange(SIDE * SIDE) % 7).astype("float32").reshape(1, 1, SIDE, SIDE)
-FILTER = numpy.ones((1, 1, WINDOW, WINDOW), "float32")
 INNER = SIDE - WINDOW + 1
-CONVOLVED = sum(IMAGE[0, 0, row : row + INNER, at : at + INNER] for row in range(WINDOW) for at in range(WINDOW))
+# ansible-test imports every file, in a Python that has no numpy.
+if __name__ == "__main__" or find_spec("numpy"):
+    numpy = import_module("numpy")
+    IMAGE = (numpy.arange(SIDE * SIDE) % 7).astype("float32").reshape(1, 1, SIDE, SIDE)
+    FILTER = numpy.ones((1, 1, WINDOW, WINDOW), "float32")
+    CONVOLVED = sum(IMAGE[0, 0, row : row + INNER, at : at + INNER] for row in range(WINDOW) for at in range(WINDOW))
 
 
 def with_torchs_libraries(name: str) -> ModuleType:
