@@ -125,11 +125,21 @@ class Zypper(Rpm):
             needed.update(re.findall(r"^(\S+) >?= (\S+)$", listed, re.M))
         return needed
 
+    def _in_a_repository(self, spec: str) -> str:
+        """To force a version that is installed, zypper may take the installed package itself, and then do nothing."""
+        name, _equals, version = spec.partition("=")
+        found = _solvables(
+            self._zypper("--no-refresh", "--xmlout", "search", "--details", "--match-exact", name).stdout
+        )
+        titles = (one["repository"] for one in found if one["edition"].split(":")[-1] == version)
+        return next((f"{title}:{spec}" for title in titles if title != "(System Packages)"), name)
+
     def _words(self, request: Request, *options: str) -> List[str]:
         words = ["--no-refresh", "install", *options, "--no-recommends", "--auto-agree-with-licenses"]
         words += ["--force"] if request.reinstall else []
         words += ["--oldpackage", "--force-resolution"] if request.may_remove else []
         specs = [f"{name}={version}" if version else name for name, version in request.install.items()]
+        specs = list(map(self._in_a_repository, specs)) if request.reinstall else specs
         return [*words, "--", *specs, *(f"!{name}" for name in request.remove)]
 
     def _dry_run(self, words: Sequence[str]) -> List[Change]:
