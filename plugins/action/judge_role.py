@@ -8,7 +8,7 @@ from ..plugin_utils._ansible.action import Action, NoOptions
 from ..plugin_utils._ansible.failure import tell_failure
 from ..plugin_utils._ansible.variables import Result
 from ..plugin_utils._model.plan import empty_plan
-from ..plugin_utils._report.record import UNFINISHED
+from ..plugin_utils._report.record import UNFINISHED, tell_steps_in_vain
 from ..plugin_utils._report.text import printable
 
 
@@ -20,6 +20,8 @@ class ActionModule(Action):
             told.append(observed["msg"])
         if plan.get("unfinished") and not any(told):
             told.append(UNFINISHED)
+        if self.variables.state["first_plan"] and not any(told):
+            told.append(tell_steps_in_vain(plan))
         waits = plan.get("deferred") or plan.get("deferred_by_scheduler")
         if any(told):
             return {"failed": True, "msg": "\n".join(filter(None, [*told, waits, plan.get("drained")]))}

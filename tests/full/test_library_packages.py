@@ -43,6 +43,18 @@ def test_packages_fit_the_card_and_the_toolkit_are_held_mended_and_replaced(star
     assert lab.play_role("cudnn", host, cudnn_version="8.9.7", **WISHES).changed(host) == 0
 
 
+def test_a_repair_that_mends_nothing_fails_the_role(start):
+    host = "gtx1080ti-ubuntu2404"
+    lab = start([host])
+    root = lab.host(host)
+    add_lab_toolkit(root, "12.6")
+    assert lab.play_role("cudnn", host, **WISHES).status == 0
+    lose = "rm -f /usr/lib/*/libcudnn.so.9.10.2"
+    root.check_output(f"{lose}; echo 'DPkg::Post-Invoke {{\"{lose}\";}};' > /etc/apt/apt.conf.d/99lose")
+    run = lab.play_role("cudnn", host, **WISHES)
+    assert (run.status, "These steps ran and are still needed: repair cudnn" in run.output) == (2, True)
+
+
 def test_a_local_repository_from_the_controller_takes_the_place_of_a_merged_cudnn(start, tmp_path):
     host = "gtx1080ti-ubuntu2404"
     lab = start([host])

@@ -83,6 +83,12 @@ def _standing_errors(run: Run, plan: Plan) -> list[Finding]:
     ]
 
 
+def tell_steps_in_vain(plan: Plan) -> str | None:
+    """Of the plan that is made after acting."""
+    left = [tell_step(step) for step in plan["steps"] if not step.get("waits_for") and step["action"] != "reboot"]
+    return f"These steps ran and are still needed: {listing(left)}." if left and not plan.get("deferred") else None
+
+
 def failures(run: Run) -> list[str]:
     if run.failure:
         return [run.failure, *tell_hardware_errors(run.facts)]
@@ -95,9 +101,8 @@ def failures(run: Run) -> list[str]:
         told.append(unanswered)
     if plan.get("unfinished"):
         told.append(UNFINISHED)
-    left = [tell_step(step) for step in plan["steps"] if not step.get("waits_for") and step["action"] != "reboot"]
-    if run.acted and left and not plan.get("deferred"):
-        told.append(f"These steps ran and are still needed: {listing(left)}.")
+    if run.acted and (in_vain := tell_steps_in_vain(plan)):
+        told.append(in_vain)
     return told
 
 
