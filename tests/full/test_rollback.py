@@ -34,6 +34,7 @@ def everywhere(lab, look):
 def assert_working(lab, version):
     assert everywhere(lab, loaded_driver) == dict.fromkeys(NAMES, version)
     assert everywhere(lab, has_clean_packages) == dict.fromkeys(NAMES, True)
+    assert all(f"/{version}," in lab.host(name).check_output("dkms status") for name in NAMES)
     assert everywhere(lab, lambda host: host.check_output("modinfo -F version nvidia")) == dict.fromkeys(NAMES, version)
     assert everywhere(lab, lambda host: host.file("/var/lib/gpulab/way-back").exists) == dict.fromkeys(NAMES, False)
 

@@ -96,7 +96,7 @@ class FakeHost:
         self.write(f"/lib/modules/{KERNEL}/modules.dep", "".join(f"{module}:\n" for module in modules))
         for name in [*modules, "build/Makefile"]:
             self.write(f"/lib/modules/{KERNEL}/{name}")
-        self.write(f"/var/lib/dkms/nvidia-current/{DRIVER}/source")
+        self.write(f"/var/lib/dkms/nvidia-current/{DRIVER}/source/dkms.conf")
         self.answer("modinfo", f"version:        {DRIVER}\nlicense:        NVIDIA\n")
         self.write(
             "/etc/apt/sources.list", "deb http://mirror.test/debian bookworm main contrib non-free non-free-firmware\n"

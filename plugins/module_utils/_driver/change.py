@@ -24,6 +24,7 @@ from .._packages.settings_files import restore_settings
 from .._packages.transaction import Transaction
 from . import kernel_trial, rollback
 from .boot_space import require_boot_space
+from .dkms import remove_stale_trees
 from .grub import Grub
 from .initramfs import renew_old_modules
 from .install import note_driver, require_modules
@@ -103,6 +104,7 @@ def replace(machine: Machine, options: ReplaceOptions, reboot_timeout: int = REB
                 uninstall_driver(machine)
             with Prebuild(transaction.manager, changes, str(version), options["module"]).offered_to_dkms():
                 transaction.apply(request, changes)
+                remove_stale_trees(machine)
                 if runfile:
                     install_driver(machine, path, runfile)
                     os.unlink(path)

@@ -14,6 +14,7 @@ from .._packages.headway import compiled_files
 from .._packages.shapes import TransactionResult
 from .._packages.transaction import Transaction, WhenFetched
 from .boot_space import require_boot_space
+from .dkms import remove_stale_trees
 from .kernels import unbuilt_kernels
 from .runfile import install_driver, uninstall_driver
 from .shapes import InstallOptions
@@ -48,6 +49,8 @@ def install(machine: Machine, options: InstallOptions, prefetch: ContextManager[
         request, changes = transaction.fetch(request) if request.install or request.remove else (request, [])
         when_fetched(transaction, request)
         transaction.apply(request, changes)
+        if changes or runfile:
+            remove_stale_trees(machine)
         version = runfile["version"] if runfile else transaction.driver
         try:
             if runfile:

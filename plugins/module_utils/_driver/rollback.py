@@ -15,6 +15,7 @@ from .._packages.manager import Change, Manager
 from .._packages.names import driver_release
 from .._packages.settings_files import restore_settings
 from .._packages.transaction import Transaction
+from .dkms import remove_stale_trees
 from .initramfs import rebuild_initramfs
 from .kernels import module_files
 from .prebuild import staged, withdraw
@@ -156,4 +157,5 @@ def restore(manager: Manager, snapshot: Snapshot, new_runfile: bool) -> None:
         install_driver(machine, snapshot["runfile"]["path"], snapshot["runfile"])
     restore_settings(machine, snapshot["settings"])
     _restore_modules(manager)
+    remove_stale_trees(machine)
     manager.set_holds(sorted(set(snapshot["holds"]) - manager.holds()), True)

@@ -8,6 +8,7 @@ from .._host.typed import TypedDict
 from .._packages.listed import listed_versions
 from .._packages.names import MODULE_PACKAGE, driver_release
 from .._packages.observed import Package
+from .dkms import stale_trees
 from .kernels import CORE_MODULE, module_files
 
 
@@ -15,6 +16,7 @@ class UpdateReadings(TypedDict):
     listed: Dict[str, List[str]]  # the versions of the driver's packages, by source
     asks_for_reboot: bool
     bare_kernels: List[str]
+    stale_dkms: List[str]
 
 
 def read_updates(machine: Machine, packages: Mapping[str, Package]) -> UpdateReadings:
@@ -31,4 +33,5 @@ def read_updates(machine: Machine, packages: Mapping[str, Package]) -> UpdateRea
             for release in images
             if not any(CORE_MODULE.fullmatch(os.path.basename(path)) for path in module_files(machine, release))
         ],
+        "stale_dkms": stale_trees(machine),
     }

@@ -246,6 +246,12 @@ KERNEL_HELD_BACK = _device(
 KERNEL_WITHOUT_MODULE = _device(
     "kernel_without_module", "warning", "an older kernel on the disk has no module", "remove it, or build its module"
 )
+DKMS_STALE = _device(
+    "dkms_stale",
+    "warning",
+    "DKMS lists a release whose source is gone, and so builds nothing for the next kernel",
+    "delete its folder; the next driver change does so too",
+)
 DRIVER_UNSUPPORTED = _device(
     "driver_unsupported",
     "warning",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 
 from ....module_utils._tasks.observed import Readings
@@ -40,6 +41,10 @@ def _kernels(readings: Readings) -> Iterator[Finding]:
         message = f"Linux {listing(bare)} can be booted, and the cards would have no driver."
         fix = "Remove that kernel, or install its headers and run: dkms autoinstall -k " + bare[-1]
         yield kinds.KERNEL_WITHOUT_MODULE.found(message, fix)
+    if stale := readings["updates"]["stale_dkms"]:
+        releases = listing(tree.removeprefix("/var/lib/dkms/") for tree in stale)
+        message = f"DKMS lists {releases}, whose source is gone, so it will build no module for the next kernel."
+        yield kinds.DKMS_STALE.found(message, f"Run: {shlex.join(['rm', '-r', *stale])}")
 
 
 def update_findings(facts: Facts, readings: Readings, catalog: Catalog) -> Iterator[Finding]:

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -162,7 +163,7 @@ def test_torch_is_not_replaced_under_a_running_job(working):
 
 
 def test_a_driver_that_dkms_has_forgotten_is_registered_again(working):
-    working.path(f"/var/lib/dkms/nvidia-current/{DRIVER}/source").unlink()
+    shutil.rmtree(working.path(f"/var/lib/dkms/nvidia-current/{DRIVER}"))
     assert [command[0] for command in driver_work(working)["builds"]] == ["dkms", "depmod"]
 
 

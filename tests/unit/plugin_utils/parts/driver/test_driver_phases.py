@@ -66,7 +66,7 @@ class Rig:
         self.on_disk = version
         for name in list(self.host.packages):
             self.host.add_package(name, f"{version}-1", Source="nvidia-graphics-drivers", Status="hold ok installed")
-        self.host.write(f"/var/lib/dkms/nvidia-current/{version}/source")
+        self.host.write(f"/var/lib/dkms/nvidia-current/{version}/source/dkms.conf")
         self.host.answer("modinfo", f"version:        {version}\nlicense:        NVIDIA\n")
 
     def load(self):
