@@ -24,6 +24,12 @@ def tell_subject(step: Step, versions: str | None) -> str:
     return f"environment ({versions})" if step.get("without_torch") else f"{step['part']} {versions}"
 
 
+def _leaving(step: Step) -> list[str]:
+    """An old driver's package that stays at another version is not removed."""
+    changed = step["packages"]["changed"] if "packages" in step else ()
+    return [name for name in step.get("removes") or () if name not in changed]
+
+
 def tell_step(step: Step) -> str:
     if step["action"] == "resume":
         return f"check the host, and put it back into service ({step['to']})"
@@ -33,7 +39,7 @@ def tell_step(step: Step) -> str:
         return "reboot" if step["action"] == "reboot" else "reload the kernel modules"
     if step["action"] == "restart":
         return f"restart {step['to']}"
-    removes = f" (removes {', '.join(step['removes'])})" if step.get("removes") else ""
+    removes = f" (removes {', '.join(leaving)})" if (leaving := _leaving(step)) else ""
     if step["action"] == "remove":
         return f"purge {step['part']} {step['from'] or ''}".strip() + removes
     change = f"{step['from']} to {step['to']}" if step["from"] not in (None, step["to"]) else step["to"]
