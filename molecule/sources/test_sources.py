@@ -58,7 +58,9 @@ def test_the_driver_is_loaded_and_known_for_what_it_is(lab, name):
 @pytest.mark.parametrize("name", [*DRIVERS, "rtx3090-wsl"])
 def test_a_healthy_host_is_converged_and_proved_with_no_fault_found(name):
     assert (record(name)["status"], {check["status"] for check in record(name)["checks"]}) == ("converged", {"passed"})
-    assert [finding for finding in record(name)["facts"]["findings"] if finding["severity"] != "info"] == []
+    found = [finding["id"] for finding in record(name)["facts"]["findings"] if finding["severity"] != "info"]
+    # The desktop asks for an older release.
+    assert found == (["driver_outdated"] if name.endswith("desktop") else [])
 
 
 @pytest.mark.parametrize("name", UPGRADES)
