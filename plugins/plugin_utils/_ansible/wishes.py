@@ -86,6 +86,10 @@ def read_request(variables: Variables) -> Arguments:
         "as_found": bool(run.get("as_found")),
         "roles": _selected_roles(variables),
         "options": {name: read(name) for name in OPTIONS},
-        "stack_options": {**{name: read(name) for name in STACK_OPTIONS}, "patching": bool(run.get("patching"))},
+        "stack_options": {
+            **{name: read(name) for name in STACK_OPTIONS},
+            "patching": bool(run.get("patching")),
+            "has_bundle": bool(str(read("gpu_bundle") or "").strip()),
+        },
         "purge": cast(PurgeWishes, purge),
     }

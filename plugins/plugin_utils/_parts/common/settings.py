@@ -39,6 +39,7 @@ class Settings:
     # Why no outage may begin now. One that has begun is brought to its end.
     closed_window: str | None = None
     is_under_way: bool = False
+    has_bundle: bool = False
 
     def under_way(self) -> Settings:
         return replace(self, closed_window=None, is_under_way=True)
@@ -93,4 +94,5 @@ def read_settings(arguments: Arguments, selected: frozenset[str]) -> Settings:
         held=arguments.get("held") or None,
         scheduler_jobs=tuple(arguments.get("scheduler_jobs") or ()),
         closed_window=stack_options.window.why_closed(now) if stack_options.window and now else None,
+        has_bundle=bool(stack.get("has_bundle")),
     )

@@ -90,9 +90,12 @@ def _toolkit_roots(planning: Planning, settings: Settings) -> dict[str, Version]
 
 
 def _headers(goal: Goal, planning: Planning, settings: Settings) -> list[str]:
-    """Only uv finds out whether a package has to be compiled, so they come wherever one could be."""
+    """Only uv finds out whether a package has to be compiled, so they come wherever one could be.
+
+    A bundle holds only wheels.
+    """
     may_compile = (settings.torch_packages or goal["listed"]) and _toolkit_roots(planning, settings)
-    if not (may_compile and goal["python"]) or goal["wheelhouse"] or goal["conda"]:
+    if not (may_compile and goal["python"]) or goal["wheelhouse"] or goal["conda"] or settings.has_bundle:
         return []
     return lacking_headers(planning.situation.host, goal["python_version"])
 

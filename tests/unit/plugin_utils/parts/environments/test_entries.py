@@ -88,13 +88,14 @@ def test_extras_and_urls_count_as_changes(host, asked, packages, actions):
 
 
 def test_pythons_headers_come_where_a_package_could_be_compiled(host):
-    def headers(*packages):
-        (work,) = works(host, {"path": "/srv/a", "version": "2.5.1+cu124", "packages": list(packages)})
+    def headers(*packages, **wishes):
+        (work,) = works(host, {"path": "/srv/a", "version": "2.5.1+cu124", "packages": list(packages)}, **wishes)
         return (work["transaction"] or {}).get("optional")
 
     assert headers("tool") is None
     add_toolkit(host, "12.6")
     assert (headers(), headers("tool")) == (None, ["python3.11-dev"])
+    assert headers("tool", stack_options={"has_bundle": True}) is None
     host.add_package("python3.11-dev", "3.11.2-6")
     assert headers("tool") is None
 
