@@ -1,7 +1,7 @@
 ---
 namespace: gpulab
 name: cuda
-version: 0.5.1
+version: 0.5.2
 readme: README.md
 authors:
   - gpulab.cuda developers

@@ -139,3 +139,19 @@ releases:
       release_summary: Quicker conflicts.
       minor_changes:
         - A conflict that involves a package such as CuPy no longer takes the solver up to ten seconds.
+  0.5.2:
+    release_date: "2027-01-01"
+    changes:
+      release_summary: >-
+        Safer repairs and driver updates. If an earlier release has changed a driver on Ubuntu, run ``report.yml`` and
+        look for the finding ``dkms_stale`` before the next kernel update.
+      minor_changes:
+        - An environment stays as it is if a change would leave JAX, TensorFlow, vLLM, flash-attn, xformers or bitsandbytes unable to import.
+        - The finding ``dkms_stale`` names a release that DKMS lists without its source.
+      bugfixes:
+        - A driver change within a branch could leave the old release in DKMS without its source, so that the next kernel got no module.
+        - A repair on apt or zypper took the package's newest version, such as a cuDNN that the card cannot use.
+        - A role that runs alone now fails if its steps ran and are still needed, as ``site.yml`` does.
+        - An environment could not be installed from a bundle that lacked Python's headers.
+        - An Xid in the middle of a flooded kernel log was missed.
+        - A plan said that it removes the driver's packages that it only updates.
