@@ -12,7 +12,7 @@ from .._host.machine import Machine
 
 def stale_trees(machine: Machine) -> List[str]:
     trees = machine.glob("/var/lib/dkms/nvidia*/[0-9]*")
-    return [tree for tree in trees if not os.path.exists(f"{machine.root}{tree}/source/dkms.conf")]
+    return [tree for tree in trees if not machine.exists(tree + "/source/dkms.conf")]
 
 
 def remove_stale_trees(machine: Machine) -> None:
